@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nibiru_config::{Check, Globs, Trust};
-use nibiru_policy::{Confine, Effect, Mode, SandboxSupport};
+use nibiru_policy::{CommandFacts, Confine, Effect, Mode, SandboxSupport};
 use nibiru_session::Source;
 use serde_json::json;
 
@@ -62,7 +62,8 @@ impl Turn {
         let input = json!({"command": command, "timeout": timeout});
         let call = CallInfo { id: "check".into(), tool: "Bash".into(), input, subject: command.clone() };
         let effect = Effect::Command { text: command.clone(), cwd: root.into(), leave_sandbox: false };
-        let checkpoint = agent.open_checkpoint(&call.tool, &[effect]).await;
+        let facts = CommandFacts::of(&command, root, &agent.shared.setup.places.home);
+        let checkpoint = agent.open_checkpoint(&call.tool, &[effect], facts.irreversible).await;
         let ran = agent.run_own_command(&agent.shell.fork(root, "check"), &call, confine, &self.cancel).await;
         agent.close_checkpoint(checkpoint).await;
         let (passed, Ok(output) | Err(output)) = (ran.is_ok(), ran);

@@ -44,6 +44,20 @@ impl Policy {
         }))
     }
 
+    /// The same places, which are not resolved again.
+    pub fn without_rules(&self) -> Self {
+        let Compiled { setup, matchers: _, working, home, private, readable, writable } = &*self.0;
+        Self(Arc::new(Compiled {
+            setup: Setup { permissions: Vec::new(), ..setup.clone() },
+            matchers: Vec::new(),
+            working: working.clone(),
+            home: home.clone(),
+            private: private.clone(),
+            readable: readable.clone(),
+            writable: writable.clone(),
+        }))
+    }
+
     pub fn setup(&self) -> &Setup {
         &self.0.setup
     }

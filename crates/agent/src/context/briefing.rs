@@ -3,14 +3,14 @@
 //! The log holds a digest of each standing fact as it was told. Compaction forgets the digests, so the same
 //! code that reports an edit also rebuilds the context from its sources.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
+use jiff::tz::TimeZone;
 use nibiru_model::Message;
 use nibiru_policy::Mode;
 use nibiru_session::{Conversation, Source, Todo, TodoStatus, Told};
-use serde_json::Value;
 
 use super::clip;
 use super::text::{bytes_in, digest};
@@ -27,7 +27,7 @@ const MAX_SKILL_TOKENS: u64 = 5000;
 pub(crate) struct Briefing {
     /// The system prompt that the settings called for at the last step.
     pub(super) wanted_system: Mutex<Option<String>>,
-    pub(super) schemas: Mutex<BTreeMap<String, Value>>,
+    time_zone: OnceLock<TimeZone>,
     pub(super) sources: Mutex<Option<super::instructions::Sources>>,
     /// A `git status` that the model has not been told yet.
     pub git_status: Mutex<Option<super::git::Status>>,
@@ -80,7 +80,8 @@ impl Agent {
         if self.is_compact() && mode != Mode::Plan && !was_told {
             return Ok(());
         }
-        let mut lines = vec![format!("Today is {}.", today(&loaded.config.places.env))];
+        let zone = self.briefing.time_zone.get_or_init(|| time_zone(&loaded.config.places.env));
+        let mut lines = vec![format!("Today is {}.", zone.to_datetime(jiff::Timestamp::now()).date())];
         for folder in &self.policy().setup().working_directories {
             lines.push(format!("You may also work in {}.", folder.display()));
         }
@@ -224,10 +225,7 @@ fn checklist(todos: &[Todo]) -> String {
 }
 
 /// jiff would first list every zone on the disk, and the first request would wait for that.
-fn today(env: &nibiru_host::Env) -> jiff::civil::Date {
-    use jiff::tz::TimeZone;
-
+fn time_zone(env: &nibiru_host::Env) -> TimeZone {
     let file = env.get("TZ").is_none().then(|| std::fs::read("/etc/localtime").ok()).flatten();
-    let zone = file.and_then(|file| TimeZone::tzif("local", &file).ok()).unwrap_or_else(TimeZone::system);
-    zone.to_datetime(jiff::Timestamp::now()).date()
+    file.and_then(|file| TimeZone::tzif("local", &file).ok()).unwrap_or_else(TimeZone::system)
 }

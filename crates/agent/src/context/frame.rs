@@ -9,51 +9,63 @@ use nibiru_tools::Tool;
 use serde_json::Value;
 
 use crate::agent::Agent;
-use crate::loaded::Loaded;
-use crate::mcp::without_late_tools;
+use crate::mcp::{is_search_tool, may_come_late};
 use crate::profile::{Profile, known_as};
-use crate::tools::RECALL;
+use crate::tools::{RECALL, STRUCTURED_OUTPUT};
 use crate::{Ending, lock};
+
+/// A tool on the list. Its schema is costly to make, and most steps need only its name.
+struct Listed {
+    tool: Arc<dyn Tool>,
+    is_abridged: bool,
+}
 
 impl Agent {
     /// Records a new frame if the one in force will not do.
     pub(crate) fn update_frame(&self) -> Result<(), Ending> {
-        let wanted = self.wanted_frame();
-        let earlier = lock(&self.briefing.wanted_system).replace(wanted.system.clone());
-        let conversation = self.journal.view();
-        let cause = match &conversation.frame {
-            None => "the session began",
-            Some(sent) if sent.model != wanted.model => "the model changed",
-            Some(sent) if sent.effort != wanted.effort => "the effort changed",
-            Some(sent) if sent.tools == wanted.tools && sent.system == wanted.system => return Ok(()),
-            Some(sent) if self.needs_other_tools(&sent.tools, &wanted.tools) => "the tools changed",
-            Some(sent)
-                if sent.system != wanted.system
-                    && self.needs_other_prompt(earlier.as_deref(), &wanted.system) =>
-            {
-                "the system prompt changed"
-            }
-            Some(_) if earlier.is_none() && self.shared.setup.profile.is_some() => "a profile was named",
-            // The cache is lost anyway, so a newer release's wording can come in.
-            Some(_) if conversation.told().is_empty() && conversation.summary.is_some() => "compaction",
-            Some(_) => return Ok(()),
-        };
-        drop(conversation);
-        self.journal.record(Record::Frame(Frame { cause: cause.into(), ..wanted }))?;
+        if let Some(cause) = self.cause_for_new_frame() {
+            self.journal.record(Record::Frame(Frame { cause: cause.into(), ..self.wanted_frame() }))?;
+        }
         Ok(())
     }
 
+    fn cause_for_new_frame(&self) -> Option<&'static str> {
+        let system = self.system_prompt();
+        let earlier = lock(&self.briefing.wanted_system).replace(system.clone());
+        let conversation = self.journal.view();
+        let Some(sent) = &conversation.frame else { return Some("the session began") };
+        let is_reworded = || sent.system != system || sent.tools != self.tool_specs();
+        let was_compacted = conversation.told().is_empty() && conversation.summary.is_some();
+        Some(match () {
+            () if sent.model != self.model().info().qualified_id() => "the model changed",
+            () if sent.effort != self.effort() => "the effort changed",
+            () if self.needs_other_tools(&sent.tools) => "the tools changed",
+            () if sent.system != system && self.needs_other_prompt(earlier.as_deref(), &system) => {
+                "the system prompt changed"
+            }
+            () if earlier.is_none() && self.shared.setup.profile.is_some() && is_reworded() => {
+                "a profile was named"
+            }
+            // The cache is lost anyway, so a newer release's wording can come in.
+            () if was_compacted && is_reworded() => "compaction",
+            () => return None,
+        })
+    }
+
     /// A tool that has gone can stay on the list, since the gate refuses it.
-    fn needs_other_tools(&self, sent: &[ToolSpec], wanted: &[ToolSpec]) -> bool {
-        let [sent, wanted] =
-            [sent, wanted].map(|tools| without_late_tools(tools, sent, &self.shared.setup.extra_tools));
-        let is_built_in = |name: &str| self.built_in_tools.iter().any(|tool| tool.name() == name);
-        let is_sent = |tool: &ToolSpec| {
-            let may_be_reworded = is_built_in(&tool.name) && tool.name != crate::tools::STRUCTURED_OUTPUT;
-            sent.iter().any(|old| old.name == tool.name && (may_be_reworded || old.schema == tool.schema))
+    fn needs_other_tools(&self, sent: &[ToolSpec]) -> bool {
+        let profile = self.profile();
+        let is_fixed = |name: &str| !may_come_late(name, sent, &self.shared.setup.extra_tools);
+        let mut wanted = self.listed_tools(&profile);
+        wanted.retain(|listed| is_fixed(listed.tool.name()));
+        let is_sent = |listed: &Listed| {
+            let name = listed.tool.name();
+            let may_be_reworded = name != STRUCTURED_OUTPUT && self.is_built_in(name);
+            sent.iter().any(|old| old.name == name && (may_be_reworded || old.schema == listed.schema()))
         };
-        let is_narrowed = self.shared.setup.tools.is_some() || self.profile().tools.is_some();
-        !wanted.iter().all(is_sent) || (is_narrowed && sent.len() != wanted.len())
+        let is_narrowed = self.shared.setup.tools.is_some() || profile.tools.is_some();
+        let sent_count = sent.iter().filter(|tool| is_fixed(&tool.name)).count();
+        !wanted.iter().all(is_sent) || (is_narrowed && sent_count != wanted.len())
     }
 
     /// A resumed session keeps its prompt, unless a flag gives one. An edit while it runs takes effect.
@@ -68,15 +80,14 @@ impl Agent {
     }
 
     pub(super) fn wanted_frame(&self) -> Frame {
-        let (loaded, profile) = (self.shared.loaded(), self.profile());
-        let tools = self.tool_list(|tool| self.spec(tool, &profile, &loaded));
-        let (model, system) = (self.model().info().qualified_id(), self.system_prompt(&profile, &loaded));
-        Frame { cause: String::new(), model, effort: self.effort(), system, tools }
+        let (model, effort) = (self.model().info().qualified_id(), self.effort());
+        Frame { cause: String::new(), model, effort, system: self.system_prompt(), tools: self.tool_specs() }
     }
 
-    fn system_prompt(&self, profile: &Profile, loaded: &Loaded) -> String {
+    fn system_prompt(&self) -> String {
+        let (loaded, profile) = (self.shared.loaded(), self.profile());
         let (setup, settings) = (&self.shared.setup, &loaded.config.settings);
-        let prompt = |name| loaded.prompts.find(profile, name).unwrap_or_default().to_owned();
+        let prompt = |name| loaded.prompts.find(&profile, name).unwrap_or_default().to_owned();
         let mut parts = Vec::new();
         let style = loaded.styles.chosen(&loaded.config).filter(|_| self.is_main());
         let persona = self.role.definition.as_ref().map(|definition| &definition.prompt);
@@ -110,24 +121,42 @@ impl Agent {
         parts.join("\n\n")
     }
 
-    /// `None` for a tool that the profile leaves out.
-    fn spec(&self, tool: &Arc<dyn Tool>, profile: &Profile, loaded: &Loaded) -> Option<ToolSpec> {
-        let (name, setup) = (tool.name().to_owned(), &self.shared.setup);
-        let is_asked_for = name == crate::tools::STRUCTURED_OUTPUT
-            || setup.tools.iter().flatten().any(|chosen| known_as(chosen) == known_as(&name))
-            || setup.extra_tools.iter().any(|extra| extra.name() == name)
-            || (name == RECALL && !self.model().info().small);
-        if !profile.lists(&name) && !is_asked_for {
-            return None;
-        }
-        let mut schema =
-            lock(&self.briefing.schemas).entry(name.clone()).or_insert_with(|| tool.schema()).clone();
-        if profile.compact && profile.lists(&name) {
-            schema = only_required(schema);
-        }
-        let description =
-            loaded.prompts.find(profile, &format!("tools/{name}")).unwrap_or(tool.description());
-        Some(ToolSpec { name, description: description.trim().to_owned(), schema })
+    fn tool_specs(&self) -> Vec<ToolSpec> {
+        let (loaded, profile) = (self.shared.loaded(), self.profile());
+        let spec = |listed: &Listed| {
+            let name = listed.tool.name().to_owned();
+            let own_words = loaded.prompts.find(&profile, &format!("tools/{name}"));
+            let description = own_words.unwrap_or(listed.tool.description()).trim().to_owned();
+            ToolSpec { name, description, schema: listed.schema() }
+        };
+        self.listed_tools(&profile).iter().map(spec).collect()
+    }
+
+    fn listed_tools(&self, profile: &Profile) -> Vec<Listed> {
+        let setup = &self.shared.setup;
+        let is_asked_for = |name: &str| {
+            name == STRUCTURED_OUTPUT
+                || setup.tools.iter().flatten().any(|chosen| known_as(chosen) == known_as(name))
+                || setup.extra_tools.iter().any(|extra| extra.name() == name)
+                || (name == RECALL && !self.model().info().small)
+        };
+        let own = self.undeferred_tools().into_iter().filter_map(|tool| {
+            let is_in_profile = !is_search_tool(tool.name()) && profile.lists(tool.name());
+            (is_in_profile || is_search_tool(tool.name()) || is_asked_for(tool.name()))
+                .then_some(Listed { tool, is_abridged: is_in_profile && profile.compact })
+        });
+        let served = self.fitting_server_tools().into_iter().map(|tool| Listed { tool, is_abridged: false });
+        own.chain(served).collect()
+    }
+
+    fn is_built_in(&self, name: &str) -> bool {
+        is_search_tool(name) || self.built_in_tools.iter().any(|tool| tool.name() == name)
+    }
+}
+
+impl Listed {
+    fn schema(&self) -> Value {
+        if self.is_abridged { only_required(self.tool.schema()) } else { self.tool.schema() }
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use nibiru_config::HookEvent;
 use nibiru_host::file::FileChange;
 use nibiru_model::Content;
-use nibiru_policy::{CommandFacts, Confine, Decision, Effect, Mode, Policy, SandboxSupport, Situation};
+use nibiru_policy::{CommandFacts, Confine, Decision, Effect, Mode, SandboxSupport, Situation};
 use nibiru_session::ResultRecord;
 use nibiru_tools::shell::Shell;
 use nibiru_tools::{Context, Failure, Output, Tool};
@@ -31,8 +31,11 @@ impl Agent {
             Some(Err(failure)) => return Passed::failed(call.clone(), &failure.message),
             None => return Passed::failed(call.clone(), crate::prompts::NOT_RUN),
         };
-        let Some(checkpoint) = cancel.run_until_cancelled(self.open_checkpoint(&call.tool, writes)).await
-        else {
+        let home = &self.shared.setup.places.home;
+        let facts = proposal.command().map(|command| CommandFacts::of(command, &proposal.cwd, home));
+        let CommandFacts { read_whole, irreversible } = facts.unwrap_or_default();
+        let opening = self.open_checkpoint(&call.tool, writes, irreversible);
+        let Some(checkpoint) = cancel.run_until_cancelled(opening).await else {
             return Passed::failed(call.clone(), crate::prompts::NOT_RUN);
         };
         let started = Instant::now();
@@ -54,7 +57,7 @@ impl Agent {
         if let Some(id) = task {
             self.shared.announce_task(id);
         }
-        self.note_files(&proposal, &mut passed.result);
+        self.note_files(&proposal, read_whole, &mut passed.result);
         cancel.run_until_cancelled(self.tell_hooks(&proposal, &mut passed)).await;
         self.update_buffers(buffers).await;
         // After the hooks, so that what a formatter does to the agent's work is undone with it.
@@ -139,24 +142,21 @@ impl Agent {
 
     /// Whether it is `sed -i`, `mv` or the like: what acceptEdits mode takes for an edit, with no rules at all.
     fn only_handles_files(&self, proposal: &Proposal) -> bool {
-        let bare =
-            Policy::new(nibiru_policy::Setup { permissions: Vec::new(), ..self.policy().setup().clone() });
         let situation =
             Situation { mode: Mode::AcceptEdits, hook: None, sandbox: &|| SandboxSupport::Missing };
-        bare.judge(&proposal.action(), &situation).decision == Decision::Allow
+        self.policy().without_rules().judge(&proposal.action(), &situation).decision == Decision::Allow
     }
 
     /// Notes which files the model now knows, and which folders it has been in.
-    fn note_files(&self, proposal: &Proposal, result: &mut ResultRecord) {
+    fn note_files(&self, proposal: &Proposal, read_whole: Vec<PathBuf>, result: &mut ResultRecord) {
         let mut touched: Vec<_> = (proposal.effects.iter())
             .filter_map(|effect| match effect {
                 Effect::Read(path) | Effect::Write(path) => Some(path.clone()),
                 _ => None,
             })
             .collect();
-        if let Some(command) = proposal.command().filter(|_| !result.is_error && result.saved.is_none()) {
-            let home = &self.shared.setup.places.home;
-            touched = CommandFacts::of(command, &proposal.cwd, home).read_whole;
+        if proposal.command().is_some() && !result.is_error && result.saved.is_none() {
+            touched = read_whole;
             touched.iter().for_each(|path| self.seen.note_read(path));
         }
         result.seen =

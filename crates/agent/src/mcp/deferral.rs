@@ -3,6 +3,7 @@
 //! A tool that is missing from the list as it was sent is deferred, whatever the reason. So one that
 //! arrives late never changes the list, and the provider's cache holds.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use nibiru_model::ToolSpec;
@@ -30,26 +31,13 @@ const USUAL_MAX_TOKENS: u64 = 10_000;
 const SUGGESTIONS: usize = 3;
 
 impl Agent {
-    /// The tool list for a new frame. `describe` gives a built-in tool's entry.
-    pub(crate) fn tool_list(&self, describe: impl Fn(&Arc<dyn Tool>) -> Option<ToolSpec>) -> Vec<ToolSpec> {
-        let (searches, profile, prompts) = (self.searches(), self.profile(), &self.shared.loaded().prompts);
-        let (served, fitting) = (self.offered_server_tools(), self.fitting_server_tools());
-        let served: std::collections::HashSet<_> = served.iter().map(|tool| tool.name()).collect();
-        let in_full = |tool: &dyn Tool| {
-            let description =
-                prompts.find(&profile, &format!("tools/{}", tool.name())).unwrap_or(tool.description());
-            ToolSpec {
-                name: tool.name().into(),
-                description: description.trim().into(),
-                schema: tool.schema(),
-            }
-        };
-        let own = self.offered_tools().into_iter().filter_map(|tool| match tool.name() {
-            TOOL_SEARCH | CALL_TOOL => Some(in_full(&*tool)),
-            name if served.contains(name) || searches && self.is_rare(name) => None,
-            _ => describe(&tool),
-        });
-        own.chain(fitting.iter().map(|tool| in_full(&**tool))).collect()
+    /// The offered tools that are no server's, and are not left to ToolSearch.
+    pub(crate) fn undeferred_tools(&self) -> Vec<Arc<dyn Tool>> {
+        let (searches, served) = (self.searches(), self.offered_server_tools());
+        let served: HashSet<_> = served.iter().map(|tool| tool.name()).collect();
+        let mut tools = self.offered_tools();
+        tools.retain(|tool| !(served.contains(tool.name()) || searches && self.is_rare(tool.name())));
+        tools
     }
 
     /// ToolSearch and CallTool, if there is anything that they could lead to.
@@ -137,7 +125,7 @@ impl Agent {
     }
 
     /// All of them or none, but for those that ask to be always there.
-    fn fitting_server_tools(&self) -> Vec<Arc<McpTool>> {
+    pub(crate) fn fitting_server_tools(&self) -> Vec<Arc<McpTool>> {
         let mut tools = self.offered_server_tools();
         let tokens: u64 = tools.iter().filter(|tool| !tool.always_loads()).map(|tool| tokens_of(tool)).sum();
         if self.room_for_server_tools().is_some_and(|room| tokens > room) && self.searches() {
@@ -170,16 +158,16 @@ impl Agent {
     }
 }
 
-/// A tool list without the entries whose coming and going is no reason to replace `sent`.
+pub(crate) fn is_search_tool(name: &str) -> bool {
+    [TOOL_SEARCH, CALL_TOOL].contains(&name)
+}
+
+/// Whether the coming and going of this tool is no reason to replace `sent`.
 /// `extra` are the tools of an embedding program, which ToolSearch does not cover.
-pub(crate) fn without_late_tools(
-    tools: &[ToolSpec],
-    sent: &[ToolSpec],
-    extra: &[Arc<dyn Tool>],
-) -> Vec<ToolSpec> {
-    let dispatches = sent.iter().any(|tool| tool.name == CALL_TOOL);
-    let is_fixed = |name: &str| !name.starts_with("mcp__") || extra.iter().any(|tool| tool.name() == name);
-    tools.iter().filter(|tool| !dispatches || is_fixed(&tool.name)).cloned().collect()
+pub(crate) fn may_come_late(name: &str, sent: &[ToolSpec], extra: &[Arc<dyn Tool>]) -> bool {
+    name.starts_with("mcp__")
+        && sent.iter().any(|tool| tool.name == CALL_TOOL)
+        && !extra.iter().any(|tool| tool.name() == name)
 }
 
 /// A call through CallTool becomes the call that it stands for, before anything else sees it.

@@ -19,7 +19,7 @@ use nibiru_tools::Tool;
 use nibiru_tools::mcp::{Launch, McpTool, Server, tool_prefix};
 use serde_json::Value;
 
-pub(crate) use self::deferral::{undispatch, without_late_tools};
+pub(crate) use self::deferral::{is_search_tool, may_come_late, undispatch};
 pub use self::serve::serve_tools;
 use crate::agent::Agent;
 use crate::loaded::Loaded;

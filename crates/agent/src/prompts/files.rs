@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use nibiru_config::{Config, Problem, Trust};
 use nibiru_host::file;
@@ -63,6 +63,8 @@ pub struct Prompts {
     /// By name, with the path.
     own: BTreeMap<String, (PathBuf, String)>,
     profiles: BTreeMap<String, Arc<Profile>>,
+    /// By model id. A step asks many times.
+    fitted: Mutex<BTreeMap<String, Arc<Profile>>>,
     pub problems: Vec<Problem>,
 }
 
@@ -137,9 +139,12 @@ impl Prompts {
     /// The profile with the longest pattern that fits the id. The user's win a tie.
     pub(crate) fn profile_for(&self, id: &str) -> Arc<Profile> {
         let is_own = |profile: &Profile| self.own.contains_key(&manifest_name(&profile.name));
-        let fitting = self.profiles().filter_map(|profile| Some((profile.fit(id)?, profile)));
-        let best = fitting.max_by_key(|(length, profile)| (*length, is_own(profile)));
-        best.map(|(_, profile)| profile.clone()).unwrap_or_default()
+        let find = || {
+            let fitting = self.profiles().filter_map(|profile| Some((profile.fit(id)?, profile)));
+            let best = fitting.max_by_key(|(length, profile)| (*length, is_own(profile)));
+            best.map(|(_, profile)| profile.clone()).unwrap_or_default()
+        };
+        crate::lock(&self.fitted).entry(id.to_owned()).or_insert_with(find).clone()
     }
 
     /// A prompt that is the same for all models.

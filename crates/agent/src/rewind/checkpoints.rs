@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use nibiru_config::Places;
 use nibiru_host::file::FileChange;
 use nibiru_host::snapshot::{OpenStep, OpenWrite, Reason, Skipped, Snapshots, Step};
-use nibiru_policy::{CommandFacts, Effect};
+use nibiru_policy::Effect;
 use nibiru_session::{Checkpoint, Record};
 use nibiru_tools::shell::TaskKind;
 
@@ -66,7 +66,13 @@ impl Agent {
     }
 
     /// Opens a checkpoint for a call of `tool` that has these effects and does more than read.
-    pub(crate) async fn open_checkpoint(&self, tool: &str, effects: &[Effect]) -> OpenCheckpoint {
+    /// `irreversible` are the parts of its command, if it has one, that a rewind cannot undo.
+    pub(crate) async fn open_checkpoint(
+        &self,
+        tool: &str,
+        effects: &[Effect],
+        irreversible: Vec<String>,
+    ) -> OpenCheckpoint {
         let (shared, loaded) = (self.shared.clone(), self.shared.loaded());
         let places = &shared.setup.places;
         let can_write = |effect: &&Effect| match effect {
@@ -86,7 +92,7 @@ impl Agent {
                 };
                 return OpenCheckpoint::Write(blocking(open).await);
             }
-            [Effect::Command { text, cwd, .. }] => CommandFacts::of(text, cwd, &places.home).irreversible,
+            [Effect::Command { .. }] => irreversible,
             _ => vec![format!("what {tool} did outside the working directories")],
         };
         if !self.policy().setup().checkpoints {

@@ -5,6 +5,7 @@ mod chat;
 mod encoding;
 mod gemini;
 mod history;
+mod json;
 mod messages;
 mod names;
 mod ollama;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 pub use encoding::encode_as;
+use json::{long_text, to_json};
 pub(crate) use tools::restore_names;
 
 use crate::catalogue::{Entry, assumed_efforts};
@@ -202,10 +204,6 @@ impl<T> Marked<T> {
     fn new(value: T, marked: bool) -> Self {
         Self { value, cache_control: marked.then_some(CacheMark {}) }
     }
-}
-
-fn to_json(body: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(body).expect("a request holds only strings, numbers and JSON values")
 }
 
 /// Streams are read loosely: a missing or mistyped field is an empty one.

@@ -9,7 +9,7 @@ use super::options::options;
 use super::{DETAILS, FIELD};
 use crate::wire::history::{Item, Part, Turn, cache_points, is_blank};
 use crate::wire::tools::declare;
-use crate::wire::{CacheMark, Marked, Target, data_url, join, string};
+use crate::wire::{CacheMark, Marked, Target, data_url, join, long_text, string};
 use crate::{Media, Request};
 
 const RESULTS_NOTED: &str = "I have the results.";
@@ -59,16 +59,23 @@ pub(super) struct Message<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Content<'a> {
-    Plain(Cow<'a, str>),
+    Plain(#[serde(serialize_with = "long_text")] Cow<'a, str>),
     Parts(Vec<Marked<Piece<'a>>>),
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Piece<'a> {
-    Text { text: Cow<'a, str> },
-    ImageUrl { image_url: Image<'a> },
-    File { file: File<'a> },
+    Text {
+        #[serde(serialize_with = "long_text")]
+        text: Cow<'a, str>,
+    },
+    ImageUrl {
+        image_url: Image<'a>,
+    },
+    File {
+        file: File<'a>,
+    },
 }
 
 #[derive(Serialize)]

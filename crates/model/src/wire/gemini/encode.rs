@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{CALL_ID, SIGNATURE};
 use crate::wire::history::{Item, Part, Turn, is_blank};
 use crate::wire::tools::declare;
-use crate::wire::{Target, join};
+use crate::wire::{Target, join, long_text};
 use crate::{Effort, Request};
 
 /// Google's own stand-in for the signature of a call that another model made.
@@ -46,7 +46,7 @@ struct Piece<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Kind<'a> {
-    Text(&'a str),
+    Text(#[serde(serialize_with = "long_text")] &'a str),
     InlineData {
         mime_type: &'a str,
         data: &'a str,
@@ -68,8 +68,8 @@ enum Kind<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 enum Outcome<'a> {
-    Output(Cow<'a, str>),
-    Error(Cow<'a, str>),
+    Output(#[serde(serialize_with = "long_text")] Cow<'a, str>),
+    Error(#[serde(serialize_with = "long_text")] Cow<'a, str>),
 }
 
 pub(super) fn body<'a>(target: &Target, request: &Request<'a>, turns: &'a [Turn<'a>]) -> Body<'a> {

@@ -10,7 +10,7 @@ use crate::catalogue::Thinking;
 use crate::hosts::Cloud;
 use crate::wire::history::{Item, Part, Turn, cache_points, is_blank};
 use crate::wire::tools::declare;
-use crate::wire::{Marked, Target};
+use crate::wire::{Marked, Target, long_text};
 use crate::{Media, Request};
 
 /// The history comes last, so that the next request differs only at its end.
@@ -56,6 +56,7 @@ struct Message<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Block<'a> {
     Text {
+        #[serde(serialize_with = "long_text")]
         text: &'a str,
         #[serde(flatten)]
         extra: Option<&'a Value>,

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::Request;
 use crate::wire::history::{Item, Part, Turn, is_blank};
 use crate::wire::tools::declare;
-use crate::wire::{Target, join};
+use crate::wire::{Target, join, long_text};
 
 /// The history comes last, so that the next request differs only at its end.
 #[derive(Serialize)]
@@ -35,6 +35,7 @@ struct Message<'a> {
     tool_name: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thinking: Option<&'a str>,
+    #[serde(serialize_with = "long_text")]
     content: Cow<'a, str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     images: Vec<&'a str>,

@@ -11,7 +11,7 @@ use crate::hosts::EffortField;
 use crate::wire::history::{Item, Part, Turn, is_blank};
 use crate::wire::names::tag;
 use crate::wire::tools::{Declared, declare};
-use crate::wire::{Target, data_url, join, string};
+use crate::wire::{Target, data_url, join, long_text, string};
 use crate::{Media, Request};
 
 const MIN_OUTPUT: u32 = 16;
@@ -69,7 +69,7 @@ enum Input<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Content<'a> {
-    Plain(Cow<'a, str>),
+    Plain(#[serde(serialize_with = "long_text")] Cow<'a, str>),
     Parts(Vec<Piece<'a>>),
 }
 
@@ -77,7 +77,10 @@ enum Content<'a> {
 #[serde(tag = "type")]
 enum Piece<'a> {
     #[serde(rename = "input_text")]
-    Text { text: &'a str },
+    Text {
+        #[serde(serialize_with = "long_text")]
+        text: &'a str,
+    },
     #[serde(rename = "input_image")]
     Image {
         #[serde(serialize_with = "data_url")]
