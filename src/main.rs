@@ -6,7 +6,6 @@ mod args;
 mod commands;
 mod headless;
 mod help;
-mod json_line;
 mod sdk;
 mod setup;
 

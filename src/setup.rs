@@ -14,10 +14,7 @@ const MAX_PROMPT_FILE_BYTES: u64 = 10 << 20;
 
 pub(crate) fn from_args(args: &Args, places: Places, front: Front) -> Result<Setup> {
     let Args { model, session, behaviour, config, .. } = args;
-    let mut setup = Setup::new(places, front);
-    setup.flags = config.flags(front)?;
-    setup.mode = config.mode();
-    setup.sandbox_helper = std::env::current_exe().ok();
+    let mut setup = config.setup(places, front)?;
     setup.allow_bypass = config.allow_dangerously_skip_permissions;
 
     setup.session = match (&session.resume, session.latest) {
@@ -37,7 +34,7 @@ pub(crate) fn from_args(args: &Args, places: Places, front: Front) -> Result<Set
     setup.worktree = session.worktree.clone().map(Option::unwrap_or_default);
     setup.keep_session = !session.no_session_persistence;
 
-    setup.model = model.local.as_ref().map(|_| "local".to_owned()).or(model.model.clone());
+    setup.model = model.local.as_ref().map(|_| nibiru_model::EMBEDDED.to_owned()).or(model.model.clone());
     setup.local = embedded_model(&setup.places, model.local.clone())?;
     setup.effort = model.effort;
     setup.fallback_models = model.fallback_model.clone();
@@ -67,6 +64,13 @@ pub(crate) fn from_args(args: &Args, places: Places, front: Front) -> Result<Set
 }
 
 impl ConfigArgs {
+    pub(crate) fn setup(&self, places: Places, front: Front) -> Result<Setup> {
+        let mut setup = Setup::new(places, front);
+        (setup.flags, setup.mode) = (self.flags(front)?, self.mode());
+        setup.sandbox_helper = std::env::current_exe().ok();
+        Ok(setup)
+    }
+
     pub(crate) fn flags(&self, front: Front) -> Result<Flags> {
         let sources = self.setting_sources.as_deref().map(Scope::parse_list).transpose();
         Ok(Flags {

@@ -60,9 +60,7 @@ pub(super) fn fenced(text: &str) -> ToolCallContent {
 }
 
 pub(super) fn code_block(text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
+    nibiru_ops::sessions::fenced("", text)
 }
 
 /// At the first changed line.

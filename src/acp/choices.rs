@@ -6,7 +6,7 @@ use agent_client_protocol::v1::schema::{
     SessionConfigSelectOption as Entry,
 };
 use nibiru_agent::{Command, Event, PermissionUpdate, SlashCommand};
-use nibiru_model::{Effort, ModelInfo};
+use nibiru_model::{EMBEDDED, Effort, ModelInfo};
 use nibiru_policy::Mode;
 
 use super::invalid;
@@ -15,7 +15,6 @@ pub(super) const MODE: &str = "mode";
 const MODEL: &str = "model";
 const EFFORT: &str = "effort";
 const DEFAULT_EFFORT: &str = "default";
-const EMBEDDED: &str = "local";
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Choices {

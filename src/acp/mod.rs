@@ -16,10 +16,10 @@ use agent_client_protocol::v1::schema::{CancelNotification, ClientRequest};
 use agent_client_protocol::{Agent, Error, ErrorCode, on_receive_notification, on_receive_request};
 use anyhow::Result;
 use nibiru_agent::Setup;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::unbounded_channel;
 
 use self::server::Server;
+use crate::headless::signals::{Signals, exit_code};
 
 /// What an editor sends, in the order that it sent it.
 enum Message {
@@ -29,16 +29,8 @@ enum Message {
 
 /// Serves one editor on stdin and stdout, until it leaves. Each session starts from `template`.
 pub(crate) async fn serve(template: Setup) -> Result<i32> {
-    let (mut interrupt, mut terminate, mut hang_up) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    let mut killed = async || {
-        let kind = tokio::select! {
-            _ = interrupt.recv() => SignalKind::interrupt(),
-            _ = terminate.recv() => SignalKind::terminate(),
-            _ = hang_up.recv() => SignalKind::hangup(),
-        };
-        128 + kind.as_raw_value()
-    };
+    let mut signals = Signals::listen()?;
+    let mut killed = async || exit_code(signals.next().await);
     let (requests, mut messages) = unbounded_channel();
     let cancels = requests.clone();
     let mut server = Server::new(template);

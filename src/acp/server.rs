@@ -9,6 +9,7 @@ use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error, ErrorCode};
 use nibiru_agent::{SessionChoice, Setup};
 use nibiru_config::Places;
+use nibiru_ops::sessions::{self, Reach};
 use nibiru_session::{Store, Summary};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
@@ -139,11 +140,11 @@ fn introduction() -> acp::InitializeResponse {
 fn list(request: acp::ListSessionsRequest, places: &Places) -> Result<acp::ListSessionsResponse, Error> {
     let passed = request.cursor.map_or(Ok(0), |cursor| cursor.parse::<usize>());
     let passed = passed.map_err(|_| invalid("the cursor is not one that session/list gave"))?;
-    let stores = match request.cwd {
-        Some(cwd) => vec![Store::new(&places.nibiru_home, &places_at(&cwd, places)?.start)],
-        None => Store::all(&places.nibiru_home),
+    let logs = match request.cwd {
+        Some(cwd) => sessions::logs(&places_at(&cwd, places)?, Reach::ThisFolder),
+        None => sessions::logs(places, Reach::Everywhere),
     };
-    let mut logs = stores.iter().flat_map(Store::sessions).skip(passed);
+    let mut logs = logs.into_iter().skip(passed);
     let describe = |summary: Summary| {
         let title = summary.title.unwrap_or_else(|| crate::commands::excerpt(&summary.first_prompt));
         let modified = jiff::Timestamp::try_from(summary.modified).ok().map(|time| time.to_string());

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use agent_client_protocol::Error;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{self as acp, ClientRequest, SessionUpdate, StopReason};
-use nibiru_agent::{CloseReason, Command, Ending, Event, Level, Query, Report, Status, Subagent, TurnReport};
+use nibiru_agent::{CloseReason, Command, Ending, Event, Level, Status, Subagent, TurnReport};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::choices::{self, Choices};
@@ -110,15 +110,17 @@ impl Session {
         self.send_and_await(Command::Interrupt, Awaited::Cancel);
     }
 
-    /// Commands have no answers, but are obeyed in order: a query's report shows that this one has been.
+    /// These commands are obeyed in order, so an outcome needs no id of its own.
     fn send_and_await(&mut self, command: Command, awaited: Awaited) {
-        self.agent.send(command);
-        self.agent.send(Command::Query(Query::Tasks));
+        self.agent.send(Command::Tracked { id: String::new(), command: command.into() });
         self.awaited.push_back(awaited);
     }
 
-    fn obeyed(&mut self) {
+    fn obeyed(&mut self, problem: Option<String>) {
         match self.awaited.pop_front() {
+            Some(Awaited::Mode(responder) | Awaited::Option(responder)) if let Some(problem) = problem => {
+                refuse(responder, invalid(&problem));
+            }
             Some(Awaited::Mode(responder)) => respond(responder, Ok(acp::SetSessionModeResponse::new())),
             Some(Awaited::Option(responder)) => {
                 respond(responder, Ok(acp::SetSessionConfigOptionResponse::new(self.choices.options())));
@@ -147,7 +149,7 @@ impl Session {
             Event::ReadBuffer(asking) => self.editor.read_buffer(asking),
             Event::WriteBuffer(asking) => self.editor.write_buffer(asking),
             Event::Notice(notice) => self.editor.notify(notice.level, &notice.text),
-            Event::Report(Report::Tasks(_)) => self.obeyed(),
+            Event::Outcome { outcome, .. } => self.obeyed(outcome.err()),
             Event::Session(info) => {
                 self.editor.update(SessionUpdate::AvailableCommandsUpdate(choices::commands(&info.commands)));
             }

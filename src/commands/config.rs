@@ -45,7 +45,7 @@ pub(crate) enum Command {
 #[derive(clap::Args)]
 pub(crate) struct ScopeArg {
     /// user, project or local
-    #[arg(short, long, default_value = "user", value_parser = parse_scope)]
+    #[arg(short, long, default_value = "user")]
     scope: Scope,
 }
 
@@ -92,12 +92,5 @@ impl Command {
             Self::Schema => say(format!("{:#}", nibiru_config::schema()))?,
         }
         Ok(0)
-    }
-}
-
-pub(super) fn parse_scope(name: &str) -> Result<Scope, String> {
-    match Scope::parse_list(name)?[..] {
-        [scope] => Ok(scope),
-        _ => Err("choose one of user, project and local".into()),
     }
 }

@@ -6,7 +6,6 @@ use anyhow::Result;
 use nibiru_agent::Front;
 use nibiru_config::{Config, Places};
 use nibiru_ops::{Diagnosis, Section};
-use serde_json::Value;
 
 use crate::args::ConfigArgs;
 
@@ -26,7 +25,7 @@ impl Command {
     pub(super) fn run(self, places: &Places) -> Result<i32> {
         let diagnosis = Diagnosis::of(&Config::load(places, &self.config.flags(Front::Terminal)?));
         match self.json {
-            true => write_json(&serde_json::to_value(diagnosis)?)?,
+            true => super::write_json(&serde_json::to_value(diagnosis)?)?,
             false => write_sections(&mut io::stdout().lock(), &diagnosis.sections(places))?,
         }
         Ok(0)
@@ -43,16 +42,4 @@ pub(super) fn write_sections(out: &mut impl Write, sections: &[Section]) -> io::
         }
     }
     Ok(())
-}
-
-/// JSON lets the controls from DEL upwards stand as they are, and a terminal obeys some of them.
-pub(super) fn write_json(value: &Value) -> io::Result<()> {
-    let mut text = String::new();
-    for c in format!("{value:#}").chars() {
-        match c {
-            '\u{7f}'..='\u{9f}' => text += &format!("\\u{:04x}", u32::from(c)),
-            _ => text.push(c),
-        }
-    }
-    writeln!(io::stdout(), "{text}")
 }

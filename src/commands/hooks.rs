@@ -1,7 +1,7 @@
 //! `nibiru hooks`
 
 use anyhow::{Context, Result, bail};
-use nibiru_agent::{CloseReason, Event, Front, HookCall, HookEnd, HookResult, HookTrial, Level, Setup};
+use nibiru_agent::{CloseReason, Event, Front, HookCall, HookEnd, HookResult, HookTrial, Level};
 use nibiru_config::{HookEvent, Places};
 use serde_json::{Map, Value};
 
@@ -32,9 +32,9 @@ impl Command {
         let Self::Test { event, subject, payload, config } = self;
         let fields: Map<String, Value> = serde_json::from_str(payload.as_deref().unwrap_or("{}"))
             .context("--payload is not a JSON object")?;
-        let mut setup = Setup::new(places, Front::Unattended);
+        let mut setup = config.setup(places, Front::Unattended)?;
         // Trying a hook is no reason to run a stranger's.
-        (setup.flags, setup.mode) = (config.flags(Front::Terminal)?, config.mode());
+        setup.flags = config.flags(Front::Terminal)?;
         let mut session =
             nibiru_agent::try_hooks(setup, HookTrial { event, subject, fields: fields.into() }).await?;
         let (mut any_failed, mut problem) = (false, None);

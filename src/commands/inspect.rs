@@ -9,8 +9,8 @@ use nibiru_ops::inspect::{self, Inspection, Rebuilt, Row, Secrets, Tone};
 use nibiru_session::SessionPaths;
 use serde_json::json;
 
-use super::doctor::write_json;
 use super::say;
+use super::write_json;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

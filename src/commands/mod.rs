@@ -2,6 +2,7 @@
 
 mod acp;
 mod config;
+mod console;
 mod doctor;
 mod eval;
 mod hooks;
@@ -17,7 +18,6 @@ mod sessions;
 mod undo;
 mod usage;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -25,6 +25,7 @@ use nibiru_agent::Front;
 use nibiru_config::{Config, Places};
 pub(crate) use nibiru_ops::words::excerpt;
 
+use self::console::{say, say_json, write_json};
 use crate::args::ConfigArgs;
 
 #[derive(clap::Subcommand)]
@@ -111,9 +112,4 @@ fn load_config(places: &Places, args: &ConfigArgs) -> Result<Config> {
         crate::report(&format!("nibiru: {problem}"));
     }
     Ok(config)
-}
-
-/// Prints a line as plain text. Unlike `println!`, it does not panic when the reader has gone.
-fn say(line: impl AsRef<str>) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", crate::plain(line.as_ref()))
 }

@@ -24,7 +24,7 @@ impl Options {
         let is_set_up = !usable.is_empty();
         usable.extend(crate::setup::embedded_model(places, None)?.map(|model| model.info().clone()));
         if self.json {
-            say(format!("{:#}", usable.iter().map(as_json).collect::<Value>()))?;
+            super::write_json(&usable.iter().map(as_json).collect())?;
             return Ok(0);
         }
         if !usable.is_empty() {

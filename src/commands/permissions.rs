@@ -76,7 +76,10 @@ impl Suggest {
         let config = load_config(places, &self.config)?;
         let today = super::replay::today(&config, &self.config).await?;
         let found = Suggestions::find(today, self.sessions, self.limit);
-        say(if self.json { serde_json::to_string(&found)? } else { as_text(&found) })?;
+        match self.json {
+            true => super::say_json(serde_json::to_string(&found)?)?,
+            false => say(as_text(&found))?,
+        }
         if found.rules.is_empty() {
             return Ok(0);
         }

@@ -3,14 +3,14 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use nibiru_agent::Front;
 use nibiru_config::{Config, Flags, Places, Scope, visible};
 use nibiru_ops::plugins::{self, Staged};
 use serde_json::json;
 
-use super::config::parse_scope;
-use super::doctor::{write_json, write_sections};
+use super::console::{self, agrees, write_json};
+use super::doctor::write_sections;
 use super::say;
 use crate::args::ConfigArgs;
 
@@ -22,7 +22,7 @@ pub(crate) enum Command {
         /// NAME, NAME@MARKETPLACE, ./FOLDER, OWNER/REPO or a git URL
         plugin: String,
         /// Where it is switched on: user, project or local
-        #[arg(short, long, default_value = "user", value_parser = parse_scope)]
+        #[arg(short, long, default_value = "user")]
         scope: Scope,
         /// Set one of its options
         #[arg(long = "config", value_name = "KEY=VALUE", value_parser = parse_option)]
@@ -46,7 +46,7 @@ pub(crate) enum Command {
         /// By default, all that nibiru installed
         plugin: Option<String>,
         /// Accepted for Claude Code's sake: all scopes share one copy
-        #[arg(short = 's', long = "scope", hide = true, value_parser = parse_scope)]
+        #[arg(short = 's', long = "scope", hide = true)]
         _scope: Option<Scope>,
         /// Do not ask
         #[arg(short, long)]
@@ -78,7 +78,7 @@ pub(crate) struct Target {
     /// NAME or NAME@MARKETPLACE
     plugin: String,
     /// user, project or local
-    #[arg(short, long, value_parser = parse_scope)]
+    #[arg(short, long)]
     scope: Option<Scope>,
 }
 
@@ -222,21 +222,13 @@ fn confirm(staged: &Staged, verb: &str, yes: bool, json: bool) -> Result<()> {
         io::stdin().is_terminal(),
         "nothing was changed: there is no terminal to ask on; add --yes to agree"
     );
-    write!(out, "{verb} {}? [y/N] ", staged.id)?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => bail!("nothing was changed"),
-    }
+    ensure!(agrees(&mut out, &format!("{verb} {}?", staged.id))?, "nothing was changed");
+    Ok(())
 }
 
 fn table(rows: impl Iterator<Item = [String; 2]>, when_empty: &str) -> io::Result<()> {
-    let rows: Vec<_> = rows.map(|row| row.map(|cell| visible(&cell))).collect();
-    let Some(column) = rows.iter().map(|[name, _]| name.chars().count()).max() else {
-        return say(when_empty);
-    };
-    rows.iter().try_for_each(|[name, text]| say(format!("{name:column$}  {text}").trim_end()))
+    let table = console::table(rows.map(|row| row.map(|cell| visible(&cell)).into()));
+    say(if table.is_empty() { when_empty } else { &table })
 }
 
 fn parse_option(text: &str) -> Result<(String, String), &'static str> {

@@ -1,9 +1,8 @@
 //! `nibiru replay`
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use nibiru_config::{Config, Places};
 use nibiru_ops::replay::{Replay, Today, folder_of};
-use nibiru_session::Store;
 
 use super::{load_config, say};
 use crate::args::ConfigArgs;
@@ -21,11 +20,7 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) async fn run(self, mut places: Places) -> Result<i32> {
-        let store = Store::new(&places.nibiru_home, &places.start);
-        let session = match &self.session {
-            Some(name) => store.find(name)?,
-            None => store.list().next().context("there is no session here yet")?.paths,
-        };
+        let session = nibiru_ops::inspect::session(&places, self.session.as_deref())?;
         if let Some(folder) = folder_of(&session)?.filter(|folder| *folder != places.start) {
             crate::report(&format!("nibiru: going by the settings of {}, where it ran.", folder.display()));
             places = Places::find(&places.env, &folder).map_err(anyhow::Error::msg)?;
@@ -33,7 +28,7 @@ impl Options {
         let config = load_config(&places, &self.config)?;
         let replay = Replay::of(&session, today(&config, &self.config).await?)?;
         if self.json {
-            say(replay.to_json().to_string())?;
+            super::say_json(replay.to_json().to_string())?;
             return Ok(0);
         }
         for section in replay.sections() {

@@ -64,7 +64,7 @@ impl Command {
             Self::List { scope, json } => {
                 let listed = sessions::list(places, scope.reach(), scope.limit);
                 if json {
-                    say(listed.iter().map(as_json).collect::<Value>().to_string())?;
+                    super::say_json(listed.iter().map(as_json).collect::<Value>().to_string())?;
                 } else if listed.is_empty() {
                     crate::report("There is no session here yet.");
                 } else {
@@ -82,7 +82,7 @@ impl Command {
             Self::Export { session, format: Format::Markdown } => say(sessions::export(places, &session)?)?,
             Self::Export { session, format: Format::Atif } => {
                 let trajectory = nibiru_ops::Trajectory::read(&sessions::find(places, &session)?)?;
-                say(format!("{:#}", trajectory.to_json()))?;
+                super::write_json(&trajectory.to_json())?;
             }
             Self::Delete { session } => say(format!("Deleted {}.", sessions::delete(places, &session)?))?,
         }

@@ -1,6 +1,6 @@
 //! `nibiru undo` and `nibiru redo`
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use anyhow::{Error, Result, ensure};
 use nibiru_agent::{FilePlan, UndoAction, finish_interrupted_rewind};
@@ -8,6 +8,7 @@ use nibiru_config::Places;
 use nibiru_host::file::ChangeKind;
 use nibiru_ops::Undo;
 
+use super::console::agrees;
 use super::{excerpt, say};
 
 #[derive(clap::Args)]
@@ -57,15 +58,15 @@ impl Options {
                 io::stdin().is_terminal(),
                 "nothing was changed, as there is no terminal to ask on; add --yes"
             );
-            if !agrees("Go ahead?")? {
+            if !agrees(&mut io::stdout(), "Go ahead?")? {
                 return Ok(1);
             }
             for file in undo.preview.files.iter().filter(|file| file.action == UndoAction::Conflict) {
                 file.change.hunks.iter().try_for_each(|hunk| say(hunk.to_string()))?;
-                if agrees(&format!(
-                    "Restore {}, at the cost of any change of yours shown above?",
-                    name(file)
-                ))? {
+                if agrees(
+                    &mut io::stdout(),
+                    &format!("Restore {}, at the cost of any change of yours shown above?", name(file)),
+                )? {
                     overwrite.push(file.change.path.clone());
                 }
             }
@@ -91,12 +92,4 @@ fn describe(FilePlan { change, action, uncertain }: &FilePlan) -> String {
         (UndoAction::Conflict, true) => "  only if you say so: the change may be your own",
     };
     format!("+{} -{}{kind}{note}", change.added, change.removed)
-}
-
-fn agrees(question: &str) -> io::Result<bool> {
-    write!(io::stdout(), "{} [y/N] ", crate::plain(question))?;
-    io::stdout().flush()?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
 }

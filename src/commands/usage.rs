@@ -33,7 +33,7 @@ impl Options {
         let usage = Usage::read(&places, Scope { since, this_project_only: self.here });
         usage.problems.iter().for_each(|problem| crate::report(&format!("nibiru: left out: {problem}")));
         if self.json {
-            say(usage.to_json().to_string())?;
+            super::say_json(usage.to_json().to_string())?;
         } else if usage.is_empty() {
             say(format!("No requests {}.", usage.period()))?;
         } else {

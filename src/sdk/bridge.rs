@@ -175,19 +175,8 @@ impl Bridge {
             self.busy = None;
             return Ok(false);
         }
-        let setup = &mut self.setup;
-        (setup.session, setup.fork, setup.opening) = (SessionChoice::New, false, Default::default());
-        (setup.session_id, setup.resume_at, setup.title) = (None, None, None);
-        if let Some(status) = &self.messages.status {
-            // The mode that it started in stays within reach.
-            setup.allow_bypass |= setup.mode == Some(nibiru_policy::Mode::BypassPermissions);
-            (setup.model, setup.effort, setup.mode) =
-                (Some(status.model.qualified_id()), status.effort, Some(status.mode));
-        }
-        // A name that was made up at the start must not be made up again.
-        let folder = self.messages.session.as_ref().and_then(|session| session.project_dir.file_name());
-        setup.worktree = setup.worktree.take().and(folder.map(|name| name.to_string_lossy().into_owned()));
-        self.session = nibiru_agent::start(setup.clone()).await?;
+        self.setup.take_over(self.messages.session.as_ref(), self.messages.status.as_ref());
+        self.session = nibiru_agent::start(self.setup.clone()).await?;
         self.open();
         let (prompt_id, new) = (self.clear_id.take(), self.messages.session.as_ref().map(|it| it.id.clone()));
         self.say(json!({"type": "conversation_reset", "new_conversation_id": new, "trigger": "clear"}));

@@ -1,5 +1,6 @@
 //! The lines that a host sends.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use nibiru_agent::Prompt;
 use nibiru_model::{Content, Media};
 use serde_json::Value;
@@ -53,8 +54,7 @@ impl Incoming {
         if line.trim_ascii().is_empty() {
             return None;
         }
-        let mended = || serde_json::from_str(&crate::json_line::mended(line));
-        let mut line: Value = match serde_json::from_slice(line).or_else(|_| mended()) {
+        let mut line: Value = match nibiru_model::foreign_json::parse(line) {
             Ok(value) => value,
             Err(error) => return Self::salvage(line, at_line(&format!("is not valid JSON: {error}"))),
         };
@@ -148,6 +148,12 @@ impl Said {
     }
 }
 
+/// One that cannot be decoded goes on as it is, and is set aside if the provider refuses it.
+fn scaled(image: Media) -> Content {
+    let decoded = BASE64_STANDARD.decode(&image.data).ok();
+    decoded.and_then(|bytes| nibiru_tools::files::image_content(&bytes).ok()).unwrap_or(Content::Image(image))
+}
+
 fn content(block: &Value) -> Result<Content, String> {
     let source = &block["source"];
     let media = || {
@@ -158,7 +164,7 @@ fn content(block: &Value) -> Result<Content, String> {
     let content = match (kind, source["type"].as_str()) {
         ("text", _) => block["text"].as_str().map(Content::text),
         ("document", Some("text")) => source["data"].as_str().map(Content::text),
-        ("image", Some("base64")) => media().map(Content::Image),
+        ("image", Some("base64")) => media().map(scaled),
         ("document", Some("base64")) => media().map(Content::Document),
         _ => None,
     };

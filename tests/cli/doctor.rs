@@ -130,3 +130,16 @@ fn git_instructions_can_be_switched_off() {
         );
     }
 }
+
+#[test]
+fn headers_in_the_settings_are_never_printed() {
+    let scene = Scene::new([]);
+    let headers = json!({"Authorization": "Bearer violet"});
+    let hook = json!({"type": "http", "url": "http://127.0.0.1:9", "headers": headers});
+    let provider = json!({"baseUrl": "http://127.0.0.1:9", "headers": headers});
+    scene.user_settings(json!({"providers": {"own": provider}, "hooks": {"Stop": [{"hooks": [hook]}]}}));
+    assert_has(&scene.run(&["config", "list"]).stdout, r#""Authorization":"(hidden)""#);
+    for command in [&["config", "list"][..], &["doctor"], &["doctor", "--json"]] {
+        assert!(!scene.run(command).stdout.contains("violet"), "{command:?}");
+    }
+}

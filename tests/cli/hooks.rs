@@ -80,6 +80,15 @@ fn a_failure_names_the_hook_and_blocks_only_if_asked_to() {
 }
 
 #[test]
+fn a_block_holds_when_its_reason_was_cut_inside_an_emoji() {
+    let guard = command(r#"printf %s '{"decision": "block", "reason": "cut \ud83d"}'"#);
+    let scene = hooked([Step::bash("touch a")], &[("PreToolUse", guard)]);
+    scene.ask("go", &[BYPASS]);
+    assert_has(&scene.last().last_result(), "cut \u{fffd}");
+    assert!(!scene.exists("a"));
+}
+
+#[test]
 fn an_objection_that_cannot_block_still_reaches_the_user() {
     let scene = hooked([], &[("SessionStart", command("echo no-vpn >&2; exit 2"))]);
     assert_has(&scene.ask("go", &[]).stderr, "cannot block: no-vpn");

@@ -52,6 +52,25 @@ fn undo_takes_back_edits_and_commands_but_keeps_the_users_work() {
 }
 
 #[test]
+fn undo_keeps_the_only_copy_of_a_file_that_was_moved_in() {
+    let script =
+        "mv build/a a; mv ~/note note; mv big.db big.bak; mv lib moved; mv old new; echo more >> new";
+    let scene = Scene::new([Step::bash(script)]);
+    scene.write(".gitignore", "build/\n*.db\n");
+    scene.write("big.db", "x".repeat(400_000));
+    scene.write_home("note", "mine");
+    for name in ["build/a", "lib/f", "old"] {
+        scene.write(name, "mine");
+    }
+    // So that the files are older than the turn by more than a tick of the kernel's clock.
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    scene.ask("tidy", &[BYPASS]);
+    assert_has(&scene.run(&["undo", "--yes"]).stdout, "may be your own");
+    assert_eq!(["a", "note", "lib/f", "old"].map(|name| scene.read(name)), ["mine"; 4]);
+    assert_eq!(["big.bak", "moved", "new"].map(|name| scene.exists(name)), [true, false, false]);
+}
+
+#[test]
 fn undo_and_redo_walk_through_the_turns() {
     let scene = Scene::new([write("f", "1"), done(), write("f", "2"), done()]);
     scene.write("f", "0");

@@ -80,7 +80,10 @@ fn transcript(scene: &Scene) -> PathBuf {
         json!({"type": "custom-title", "customTitle": "theirs"}).to_string(),
     ];
     let key = scene.project().to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    scene.write_home(format!(".claude/projects/{key}/{ID}.jsonl"), lines.join("\n"))
+    scene.write_home(
+        format!(".claude/projects/{key}/{ID}.jsonl"),
+        lines.join("\n").replace("second prompt", r"second prompt\ud83d"),
+    )
 }
 
 #[test]
@@ -108,4 +111,11 @@ fn a_claude_code_transcript_resumes_as_a_copy_with_a_valid_history() {
     assert_has(&scene.run(&["sessions", "export", ID]).stdout, "result of early");
     assert_eq!(scene.run(&["sessions", "list", "--json"]).json().as_array().unwrap().len(), 1);
     assert_eq!(scene.read(&original), before);
+}
+
+#[test]
+fn json_output_keeps_control_characters_as_escapes() {
+    let scene = Scene::new([Step::text("a\u{7f}b\u{9b}c")]);
+    scene.ask("go", &["--name", "odd"]);
+    assert_has(&scene.run(&["sessions", "export", "odd", "--format", "atif"]).stdout, r"a\u007fb\u009bc");
 }

@@ -207,3 +207,32 @@ fn a_mistake_on_the_command_line_exits_1_and_says_how_to_mend_it() {
     assert_eq!(scene.server.count(), 0);
     assert_eq!(scene.run(&["-v"]).stdout, format!("{} (nibiru)\n", env!("CARGO_PKG_VERSION")));
 }
+
+#[test]
+fn a_provider_that_keeps_pausing_ends_the_turn() {
+    let scene = Scene::new((0..40).map(|_| Step::text("wait").stop("pause_turn")));
+    assert_has(&scene.run(&["-p", "go"]).stdout, "over 30 times");
+    assert_eq!(scene.server.count(), 31);
+}
+
+#[test]
+fn input_too_deep_for_the_log_is_refused_and_the_session_resumes_whole() {
+    let input = format!(r#"{{"command": "touch a", "x": {}{}}}"#, "[".repeat(122), "]".repeat(122));
+    let scene = Scene::new([Step::raw_call("Bash", &input)]);
+    scene.ask("go", &[BYPASS]);
+    let before = scene.last();
+    assert_has(&before.last_result(), "nested over 100 deep");
+    scene.ask("again", &[BYPASS, "-c"]);
+    assert!(scene.last().extends(&before) && !scene.exists("a"));
+}
+
+#[test]
+fn the_model_hears_that_a_resumed_shell_starts_over() {
+    let scene = Scene::new([Step::bash("mkdir inner; cd inner")]);
+    let place = |folder: &std::path::Path| format!("The shell is in {}.", folder.display());
+    scene.ask("go", &[BYPASS]);
+    assert!(scene.last().mentions(&place(&scene.project().join("inner"))));
+    assert!(!scene.last().mentions(&place(&scene.project())));
+    scene.ask("again", &[BYPASS, "-c"]);
+    assert!(scene.last().mentions(&place(&scene.project())));
+}

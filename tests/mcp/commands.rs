@@ -76,3 +76,21 @@ fn serve_offers_the_built_in_tools_through_the_gate_with_no_key() {
     );
     assert_eq!(scene.last().failed_results().len(), 2);
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn serve_runs_commands_in_the_sandbox_when_it_is_on() {
+    let scene = Scene::new([Step::call(
+        "mcp__inner__Bash",
+        json!({"command": "touch inside; sh -c 'touch ~/outside'"}),
+    )]);
+    let settings = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}}).to_string();
+    let serve = ["mcp", "serve", "--allowedTools", "Bash", "--settings", &settings];
+    define(&scene, "inner", json!({"command": env!("CARGO_BIN_EXE_nibiru"), "args": serve}));
+    scene.ask("go", &[BYPASS]);
+    assert!(
+        scene.exists("inside") && !scene.exists(scene.home().join("outside")),
+        "{:?}",
+        scene.last().results()
+    );
+}

@@ -106,3 +106,17 @@ fn a_server_that_ignores_the_end_of_its_input_does_not_outlive_a_kill() {
     scene.finish(child);
     wait_until("the server has gone", || pids.into_iter().all(is_gone));
 }
+
+#[test]
+fn an_answer_that_strict_json_refuses_is_mended_or_ends_its_call() {
+    let deep = "[".repeat(200) + &"]".repeat(200);
+    for (text, extra, told) in [(r"cut \ud83d", "NaN", "cut \u{fffd}"), ("deep", &deep, "not valid JSON-RPC")]
+    {
+        let scene = Scene::new([forecast()]);
+        Fake::new(&scene, "sky");
+        let answer = format!(r#"{{"content": [{{"type": "text", "text": "{text}"}}], "extra": {extra}}}"#);
+        scene.write_home("sky/tools_call.json", answer);
+        scene.ask("go", &[BYPASS]);
+        assert_has(&scene.last().last_result(), told);
+    }
+}

@@ -34,6 +34,16 @@ fn model_and_effort_change_the_next_request_and_outlive_clear() {
 }
 
 #[test]
+fn clear_does_not_run_the_setup_hooks_again() {
+    let (_server, workspace) = scene([Step::text("One."), Step::text("Two.")]);
+    let hook = json!({"type": "command", "command": "echo ran >> setups"});
+    let settings = json!({"hooks": {"Setup": [{"hooks": [hook]}]}}).to_string();
+    let mut pty = open_with(&workspace, &["--init", "--settings", &settings]);
+    pty.enter("first words").done("One.").enter("/clear").enter("second words").done("Two.");
+    assert_eq!(workspace.read("setups"), "ran\n");
+}
+
+#[test]
 fn the_reports_and_the_export_tell_what_happened() {
     let write = Step::call("Write", json!({"file_path": "note.txt", "content": "fresh line\n"}));
     let (_server, workspace) = scene([write.tokens(2000, 100), Step::text("Wrote `it`.").tokens(3000, 100)]);

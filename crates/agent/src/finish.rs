@@ -11,6 +11,7 @@ use crate::{Ending, Front, prompts};
 
 const MAX_EMPTY_REPLIES: u32 = 2;
 const MAX_CONTINUATIONS: u32 = 3;
+const MAX_PAUSES: u32 = 30;
 const MAX_STRUCTURE_TRIES: u32 = 5;
 const MAX_STOP_HOOK_ROUNDS: u32 = 8;
 
@@ -21,6 +22,7 @@ pub(crate) struct Retries {
     pub structure: u32,
     empty: u32,
     cut_off: u32,
+    pauses: u32,
     stop_hooks: u32,
 }
 
@@ -54,7 +56,12 @@ impl Turn {
             return Err(Ending::NoStructuredOutput);
         }
         let cut_off = std::mem::take(&mut retries.cut_off);
-        if reply.calls().next().is_some() || reply.stop == Stop::Paused {
+        let has_calls = reply.calls().next().is_some();
+        retries.pauses = if reply.stop == Stop::Paused && !has_calls { retries.pauses + 1 } else { 0 };
+        if retries.pauses > MAX_PAUSES {
+            return Err(failure(format!("the provider paused its reply over {MAX_PAUSES} times in a row.")));
+        }
+        if has_calls || reply.stop == Stop::Paused {
             retries.empty = 0;
             return Ok(false);
         }

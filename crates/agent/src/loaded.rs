@@ -53,7 +53,7 @@ impl Loaded {
                 Some(id) if id != local.info().id => Err(format!("the model {id} needs --local=FILE.gguf")),
                 _ => Ok(local.clone()),
             };
-            models.register("local", Arc::new(open));
+            models.register(nibiru_model::EMBEDDED, Arc::new(open));
         }
         let skills = earlier.map_or_else(
             || Skills::load(&config, BUILT_IN_SKILLS),

@@ -16,7 +16,7 @@ impl NoModel {
     /// Any request fails, with `why` as its message.
     pub(crate) fn stand_in(setup: &mut Setup, why: &'static str) {
         let info = ModelInfo {
-            provider: "local".into(),
+            provider: nibiru_model::EMBEDDED.into(),
             id: "sample".into(),
             window: 200_000,
             max_output_tokens: 8192,
@@ -26,7 +26,7 @@ impl NoModel {
             reads_pdfs: false,
             small: false,
         };
-        setup.model = Some("local".into());
+        setup.model = Some(nibiru_model::EMBEDDED.into());
         setup.local = Some(Arc::new(Self { info, why }));
     }
 }

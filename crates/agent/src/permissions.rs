@@ -162,7 +162,7 @@ impl Agent {
         let parse =
             |rules: &[String]| rules.iter().map(|rule| Rule::parse(rule)).collect::<Result<Vec<_>, _>>();
         let real_folder = |path: PathBuf| {
-            let path = path.strip_prefix("~").map_or(places.start.join(&path), |rest| places.home.join(rest));
+            let path = nibiru_host::file::located(path, &places.start, &places.home);
             let real = path.canonicalize().ok().filter(|path| path.is_dir());
             real.ok_or_else(|| format!("{} is not a folder.", path.display()))
         };

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nibiru_config::{BaseRef, Config, HookEvent, Places};
-use nibiru_host::file;
 use nibiru_host::process::{self, Spec};
+use nibiru_host::{file, snapshot};
 use nibiru_policy::{Behavior, Permission, Rule};
 use serde_json::{Value, json};
 
@@ -93,20 +93,21 @@ impl Worktree {
             .map(|problem| format!("The worktree {path} has no changes, but could not be removed: {problem}"))
     }
 
-    /// Changed or new files, an ignored file such as `.env`, or a commit that no other branch has.
+    /// Changed or new files, ignored ones outside build folders, or a commit that no other branch has.
     async fn holds_work(&self, config: &Config) -> Result<bool, String> {
-        let status =
-            git(config, &self.path, &["status", "--porcelain", "--ignored", "--untracked-files=normal"])
-                .await?;
+        let status = ["status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal"];
+        let status = git(config, &self.path, &status).await?;
         let linked = &config.settings.worktree.symlink_directories;
         let is_disposable = |line: &str| {
-            (line.starts_with("!!") && line.ends_with('/'))
+            let ignored_folder = line.strip_prefix("!! ").filter(|path| path.ends_with('/'));
+            ignored_folder.is_some_and(|folder| snapshot::is_generated(&self.path.join(folder), true))
                 || linked.iter().any(|name| line.get(3..) == Some(name))
         };
         let branch = self.branch.as_deref().unwrap_or("HEAD");
         let exclude = format!("--exclude={branch}");
         let own = ["rev-list", "-1", "HEAD", branch, "--not", &exclude, "--branches", "--remotes", "--"];
-        Ok(!status.lines().all(is_disposable) || !git(config, &self.path, &own).await?.is_empty())
+        Ok(!status.split_terminator('\0').all(is_disposable)
+            || !git(config, &self.path, &own).await?.is_empty())
     }
 }
 

@@ -49,7 +49,7 @@ pub use plugins::marketplace::{
 };
 pub use plugins::store::{Installation, PluginStore};
 pub use plugins::{Manifest, Plugin, PluginOption, is_plugin_name};
-pub use problem::{Level, Problem, visible};
+pub use problem::{Level, Problem, is_hidden, visible};
 pub use settings::edit::SettingsFile;
 pub use settings::view::Entry;
 pub use settings::{schema, types::*};

@@ -68,9 +68,5 @@ fn split_url(url: &str) -> (String, &str) {
 }
 
 pub(crate) fn wildcard_matches(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let after_first = text.strip_prefix(first);
-    let after_middle = middle.split('*').fold(after_first, |text, part| Some(text?.split_once(part)?.1));
-    after_middle.is_some_and(|text| text.ends_with(last))
+    nibiru_policy::fits_with('*', pattern, text)
 }

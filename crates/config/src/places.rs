@@ -1,8 +1,9 @@
 //! The folders that configuration is found in.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use nibiru_host::Env;
+pub(crate) use nibiru_policy::normalize as normalized;
 
 use crate::{Problem, Scope, disk};
 
@@ -71,10 +72,7 @@ impl Places {
 
     /// Makes a path from a settings file absolute.
     pub(crate) fn resolve(&self, base: &Path, text: &str) -> PathBuf {
-        match Path::new(text).strip_prefix("~") {
-            Ok(rest) => normalized(&self.home.join(rest)),
-            Err(_) => normalized(&base.join(text)),
-        }
+        normalized(&nibiru_host::file::located(text, base, &self.home))
     }
 
     /// Claude Code's folder for a scope, then nibiru's, which wins.
@@ -125,22 +123,9 @@ pub(crate) fn folders_in(dir: &Path) -> [PathBuf; 2] {
     [dir.join(CLAUDE_FOLDER), dir.join(NIBIRU_FOLDER)]
 }
 
-/// With symlinks resolved, as far as the path exists.
+/// With symlinks resolved, if the path exists.
 pub(crate) fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| normalized(path))
-}
-
-/// Without `.` and `..`, by text alone.
-pub(crate) fn normalized(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }
 
 /// The main checkout must name the worktree in turn, or any folder could borrow its trust with a `.git` file.

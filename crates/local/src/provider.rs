@@ -48,7 +48,7 @@ impl LocalModel {
             Weights::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
         };
         let info = ModelInfo {
-            provider: "local".to_owned(),
+            provider: nibiru_model::EMBEDDED.to_owned(),
             id,
             window: WINDOW as u64,
             max_output_tokens: MAX_OUTPUT_TOKENS,

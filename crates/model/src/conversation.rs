@@ -5,6 +5,9 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A log entry or a request wraps the arguments, and JSON readers stop at a depth of 128.
+const MAX_ARGUMENT_DEPTH: usize = 100;
+
 /// All that a model is sent for one step.
 #[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {
@@ -137,6 +140,9 @@ impl Arguments {
             return Self::Parsed(Value::Object(Default::default()));
         }
         match serde_json::from_str(text) {
+            Ok(value) if depth(&value) > MAX_ARGUMENT_DEPTH => {
+                Self::broken(text, format!("the arguments are nested over {MAX_ARGUMENT_DEPTH} deep"))
+            }
             Ok(value @ Value::Object(_)) => Self::Parsed(value),
             Ok(_) => Self::broken(text, "the arguments must be one JSON object"),
             Err(error) => Self::broken(text, error.to_string()),
@@ -145,6 +151,14 @@ impl Arguments {
 
     pub(crate) fn broken(text: &str, problem: impl Into<String>) -> Self {
         Self::Broken { text: text.into(), problem: problem.into() }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -6,6 +6,8 @@
 mod catalogue;
 mod choose;
 mod conversation;
+#[doc(hidden)]
+pub mod foreign_json;
 mod hosts;
 pub mod http;
 mod provider;
@@ -19,7 +21,7 @@ pub use conversation::{
     Arguments, Author, Block, Call, Content, Effort, Media, Message, Reply, Request, Stop, ToolSpec, Usage,
 };
 pub use hosts::{Host, hosts, key_variables};
-pub use provider::{Body, Delta, Error, ErrorKind, ModelInfo, Prices, Provider, Sink};
+pub use provider::{Body, Delta, EMBEDDED, Error, ErrorKind, ModelInfo, Prices, Provider, Sink};
 pub use recovery::Recovery;
 pub use remote::{Runner, sse};
 pub use wire::{WireName, body, encode_as};

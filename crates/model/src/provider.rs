@@ -142,3 +142,7 @@ pub enum ErrorKind {
     RejectedThinking,
     InvalidRequest,
 }
+
+/// The provider of the model that runs inside nibiru, and the name that chooses that model.
+#[doc(hidden)]
+pub const EMBEDDED: &str = "local";

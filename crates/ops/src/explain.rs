@@ -13,7 +13,7 @@ pub fn explain(config: &Config, mode: Mode, sandbox: SandboxSupport, call: &str)
         None => (call.trim(), ""),
     };
     let (start, home) = (&config.places.start, &config.places.home);
-    let path = || subject.strip_prefix("~/").map_or_else(|| start.join(subject), |rest| home.join(rest));
+    let path = || nibiru_host::file::located(subject, start, home);
     let (field, effect) = match tool {
         "Bash" => {
             ("command", Effect::Command { text: subject.into(), cwd: start.clone(), leave_sandbox: false })

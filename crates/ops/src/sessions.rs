@@ -100,7 +100,9 @@ fn transcripts(places: &Places) -> Transcripts {
     Transcripts::new(&places.claude_dir, &places.start, &Store::new(&places.nibiru_home, &places.start))
 }
 
-fn logs(places: &Places, reach: Reach) -> Vec<SessionPaths> {
+/// Newest first.
+#[doc(hidden)]
+pub fn logs(places: &Places, reach: Reach) -> Vec<SessionPaths> {
     let stores = match reach {
         Reach::ThisFolder => vec![Store::new(&places.nibiru_home, &places.start)],
         Reach::Everywhere => Store::all(&places.nibiru_home),

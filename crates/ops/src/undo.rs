@@ -25,7 +25,7 @@ impl Undo {
         Self::new(places, session, |timeline| {
             let (id, text) = timeline
                 .last_change()
-                .ok_or("There is nothing left to undo in the last session that changed files.")?;
+                .ok_or("There is nothing left to undo in the last session that changed files. For an earlier one, add --session.")?;
             Ok((RewindTarget::BeforePrompt(id.to_owned()), Some(text.to_owned())))
         })
     }

@@ -28,8 +28,12 @@ pub use effect::{Action, Effect};
 pub use facts::CommandFacts;
 pub use mode::Mode;
 pub use off_limits::{OffLimits, PathSet, PathTest};
+#[doc(hidden)]
+pub use paths::normalize;
 pub use policy::Policy;
 pub use protected::{PROTECTED_DIRECTORIES, PROTECTED_FILES, UNPROTECTED_DIRECTORIES};
 pub use rule::{Behavior, MAX_RULE_BYTES, Origin, Permission, Rule, RuleError, split_rules};
 pub use setup::{HookDecision, Places, SandboxSettings, SandboxSupport, Setup, Situation};
 pub use verdict::{Confine, Decision, Part, Verdict};
+#[doc(hidden)]
+pub use wildcard::fits_with;

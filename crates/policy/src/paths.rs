@@ -70,7 +70,7 @@ fn reversed_parts(path: &Path) -> Vec<OsString> {
 }
 
 /// Removes `.` and `..` without looking at the disk.
-pub(crate) fn normalize(path: &Path) -> PathBuf {
+pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         match part {

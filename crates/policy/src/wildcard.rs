@@ -12,11 +12,16 @@ pub(crate) fn with_holes(pattern: &str) -> String {
 
 /// Whether `text` fits `pattern`, whatever the text's own holes turn out to be.
 pub(crate) fn fits(pattern: &str, text: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once(HOLE) else { return pattern == text };
-    let (middle, tail) = rest.rsplit_once(HOLE).unwrap_or(("", rest));
+    fits_with(HOLE, pattern, text)
+}
+
+/// Whether `text` fits `pattern`, in which `wildcard` stands for any text.
+pub fn fits_with(wildcard: char, pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once(wildcard) else { return pattern == text };
+    let (middle, tail) = rest.rsplit_once(wildcard).unwrap_or(("", rest));
     let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
     between
-        .and_then(|text| middle.split(HOLE).try_fold(text, |text, part| Some(text.split_once(part)?.1)))
+        .and_then(|text| middle.split(wildcard).try_fold(text, |text, part| Some(text.split_once(part)?.1)))
         .is_some()
 }
 

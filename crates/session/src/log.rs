@@ -97,9 +97,10 @@ impl Log {
             self.write(&mut entry)?;
         }
         let (from, to) = (source.paths(), &self.paths);
-        let subagents = from.subagents().into_iter().map(|paths| {
-            (paths.log().to_owned(), to.subagent(paths.id().trim_start_matches("agent-")).log().to_owned())
-        });
+        let subagents = from
+            .subagents()
+            .into_iter()
+            .map(|paths| (paths.log().to_owned(), to.subagent(paths.agent_id()).log().to_owned()));
         for (original, copy) in subagents.chain([(from.plan(), to.plan())]) {
             if let Ok(bytes) = std::fs::read(original) {
                 file::write_private(&copy, &bytes).map_err(Error::io("write", &copy))?;

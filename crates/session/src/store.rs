@@ -79,6 +79,11 @@ impl SessionPaths {
         Self { log }
     }
 
+    /// For a subagent's log, the id by which the model and hooks know it.
+    pub fn agent_id(&self) -> &str {
+        self.id().trim_start_matches("agent-")
+    }
+
     pub fn id(&self) -> &str {
         self.log.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
     }

@@ -31,11 +31,5 @@ pub(crate) fn percent(part: u64, whole: u64) -> u64 {
 
 /// From `cwd` where the path is inside it, else from `~`.
 pub(crate) fn path(path: &Path, cwd: &Path, home: &Path) -> String {
-    match (path.strip_prefix(cwd), path.strip_prefix(home)) {
-        (Ok(inside), _) if inside != Path::new("") => inside.display().to_string(),
-        (_, Ok(inside)) if home.parent().is_some() => {
-            format!("~/{}", inside.display()).trim_end_matches('/').to_owned()
-        }
-        _ => path.display().to_string(),
-    }
+    nibiru_host::file::shown_briefly(path, Some(cwd), home)
 }

@@ -6,10 +6,10 @@ use anyhow::Result;
 use clap::value_parser;
 use nibiru_config::{Config, Places};
 use nibiru_ops::eval::{Bench, Outcome, Plan, Report, Run, Task, Trial, choose_tasks};
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::{load_config, say};
+use super::{load_config, say, say_json};
 use crate::args::ConfigArgs;
+use crate::headless::signals::{Signals, exit_code};
 
 const BUILT_IN_TASKS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/tasks.rs"));
 
@@ -110,8 +110,10 @@ impl Command {
             Some(Other::Report { run: Some(name), json }) => print(&Report::find(places, name)?, *json)?,
             Some(Other::Compare { before, after, json }) => {
                 let comparison = Report::find(places, before)?.compare(&Report::find(places, after)?)?;
-                let table = || Ok(tables::comparison(&comparison, before, after));
-                say(if *json { serde_json::to_string_pretty(&comparison) } else { table() }?)?;
+                match json {
+                    true => say_json(serde_json::to_string_pretty(&comparison)?)?,
+                    false => say(tables::comparison(&comparison, before, after))?,
+                }
             }
         }
         Ok(0)
@@ -178,16 +180,11 @@ impl Design {
 
 /// A signal drops `work`, which ends its processes and removes their folders.
 async fn until_signalled(work: impl Future<Output = Result<i32>>) -> Result<i32> {
-    let (interrupt, terminate, hang_up) =
-        (SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup());
-    let (mut first, mut second, mut third) = (signal(interrupt)?, signal(terminate)?, signal(hang_up)?);
-    let kind = tokio::select! {
-        code = work => return code,
-        _ = first.recv() => interrupt,
-        _ = second.recv() => terminate,
-        _ = third.recv() => hang_up,
-    };
-    Ok(128 + kind.as_raw_value())
+    let mut signals = Signals::listen()?;
+    tokio::select! {
+        code = work => code,
+        signal = signals.next() => Ok(exit_code(signal)),
+    }
 }
 
 fn show_progress(trial: &Trial, done: usize, total: usize) {
@@ -203,5 +200,5 @@ fn show_progress(trial: &Trial, done: usize, total: usize) {
 }
 
 fn print(report: &Report, as_json: bool) -> Result<()> {
-    Ok(say(if as_json { serde_json::to_string_pretty(report)? } else { tables::report(report) })?)
+    Ok(if as_json { say_json(serde_json::to_string_pretty(report)?) } else { say(tables::report(report)) }?)
 }

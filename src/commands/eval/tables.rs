@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 
 use nibiru_ops::eval::{Change, Comparison, Report, Summary, Task};
 
+use crate::commands::console::table;
+
 const HEADINGS: [&str; 11] = [
     "",
     "Passed",
@@ -82,16 +84,4 @@ fn figures(summary: &Summary) -> Vec<String> {
         number(summary.mean_seconds, 1),
         format!("${:.2}", summary.total_cost_usd),
     ]
-}
-
-fn table(rows: impl Iterator<Item = Vec<String>>) -> String {
-    let rows: Vec<_> = rows.collect();
-    let width =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
-    let widths: Vec<_> = (0..).map_while(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:<width$}")).collect();
-        cells.join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -38,7 +38,7 @@ pub(crate) struct Add {
 #[derive(clap::Args)]
 pub(crate) struct Keep {
     /// local (you, in this project), project (.mcp.json) or user (you, everywhere)
-    #[arg(short, long, default_value = "local", value_parser = scope)]
+    #[arg(short, long, default_value = "local")]
     scope: Scope,
     /// Store the OAuth client's secret, from MCP_CLIENT_SECRET or a pipe
     #[arg(long)]
@@ -152,8 +152,4 @@ fn read_secret(places: &Places) -> Result<String> {
 
 fn table<'a>(pairs: impl Iterator<Item = &'a String>, separator: char) -> Option<Value> {
     pairs.map(|pair| pair.split_once(separator).map(|(name, value)| (name.trim(), value.trim()))).collect()
-}
-
-pub(super) fn scope(name: &str) -> Result<Scope, &'static str> {
-    Scope::ALL.into_iter().find(|scope| scope.layer().name() == name).ok_or("use local, project or user")
 }

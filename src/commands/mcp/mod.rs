@@ -5,13 +5,13 @@ mod edit;
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, ensure};
-use nibiru_agent::{Front, McpState, McpStatus, Setup};
+use nibiru_agent::{Front, McpState, McpStatus};
 use nibiru_config::{Config, McpServer, McpServers, Places, Scope, ServerState};
 use nibiru_model::http::Http;
 use nibiru_tools::mcp::{Launch, Login, Nobody, Server, Tokens, open_browser};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use self::edit::{Add, Keep, remove, scope};
+use self::edit::{Add, Keep, remove};
 use super::{load_config, say};
 use crate::args::ConfigArgs;
 
@@ -37,7 +37,7 @@ pub(crate) enum Command {
         /// The server's name
         name: String,
         /// Needed only if several scopes have the name
-        #[arg(short, long, value_parser = scope)]
+        #[arg(short, long)]
         scope: Option<Scope>,
     },
     /// Log in to an http or sse server with OAuth
@@ -76,8 +76,7 @@ impl Command {
                 say(format!("Logged out of {}.", named.name))?;
             }
             Self::Serve(args) => {
-                let mut setup = Setup::new(places, Front::Unattended);
-                (setup.flags, setup.mode) = (args.flags(Front::Unattended)?, args.mode());
+                let setup = args.setup(places, Front::Unattended)?;
                 nibiru_agent::serve_tools(setup, tokio::io::stdin(), tokio::io::stdout(), crate::report)
                     .await?;
             }

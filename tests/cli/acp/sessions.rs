@@ -73,6 +73,15 @@ fn the_mode_model_and_effort_can_be_chosen() {
 }
 
 #[test]
+fn a_change_of_model_that_fails_is_answered_with_its_reason() {
+    let scene = Scene::new([]);
+    scene.user_settings(json!({"model": "sonnet", "availableModels": ["sonnet"]}));
+    let mut editor = Editor::open(&scene, &[]);
+    let change = json!({"configId": "model", "value": "opus"});
+    assert_has(&editor.error("session/set_config_option", change), "availableModels");
+}
+
+#[test]
 fn the_editors_mcp_server_is_called_and_may_ask_for_a_form() {
     let scene = Scene::new([Step::call("mcp__ide__ask", json!({}))]);
     let server = scene.write_home("server.sh", include_str!("../../mcp/server.sh"));

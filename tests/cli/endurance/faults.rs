@@ -59,3 +59,51 @@ fn processes_that_change_one_settings_file_at_once_lose_nothing() {
     let saved: serde_json::Value = serde_json::from_str(&scene.read(".mcp.json")).unwrap();
     assert!(names.iter().all(|name| saved["mcpServers"][name]["command"] == "true"), "{saved}");
 }
+
+#[test]
+fn an_edit_leaves_a_latin1_byte_on_another_line_alone() {
+    let scene = Scene::new([read("a"), edit("a", "old", "new")]);
+    let path = scene.write("a", b"caf\xe9\nold\n");
+    scene.ask("go", &[BYPASS]);
+    assert_eq!(std::fs::read(path).unwrap(), b"caf\xe9\nnew\n");
+}
+
+#[test]
+fn a_check_runs_after_a_command_has_added_a_binary_file() {
+    let scene = Scene::new([Step::bash(r"printf '\211PNG\r\n\032\n\0\0\377' > logo.png")]);
+    scene.user_settings(json!({"checks": ["touch ~/checked"]}));
+    assert_eq!(scene.ask("go", &[BYPASS]).stdout, "done\n");
+    assert!(scene.exists(scene.home().join("checked")));
+}
+
+#[test]
+fn no_limit_cuts_inside_a_character() {
+    for shift in ["", "a", "aa"] {
+        let wide = format!("{shift}{}", "内".repeat(40_000));
+        let grep = Step::call("Grep", json!({"pattern": "内", "output_mode": "content"}));
+        let scene = Scene::new([
+            read("f"),
+            edit("f", &format!("{shift}内内x"), "y"),
+            grep,
+            Step::bash("cat f; false"),
+        ]);
+        scene.write("f", &wide);
+        scene.write("CLAUDE.md", &wide);
+        assert_eq!(scene.ask("go", &[BYPASS]).stdout, "done\n");
+        let results = scene.last().results();
+        assert_eq!(results.len(), 4);
+        assert!(results.iter().all(|result| !result.contains('\u{fffd}') && !result.contains("crashed")));
+    }
+}
+
+#[test]
+fn a_start_in_a_home_folder_with_a_repository_copies_none_of_it() {
+    let scene = Scene::new([Step::bash("touch new")]);
+    scene.write("large", "x".repeat(2 << 20));
+    scene.commit("dotfiles");
+    let home = scene.project();
+    let scene = scene.with("HOME", home.to_str().unwrap());
+    scene.ask("go", &[BYPASS]);
+    let large_files = scene.command("find").args([".nibiru", "-size", "+500k"]).output().unwrap();
+    assert!(scene.exists("new") && large_files.status.success() && large_files.stdout.is_empty());
+}

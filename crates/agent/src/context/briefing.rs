@@ -59,6 +59,7 @@ impl Turn {
         agent.tell_servers()?;
         agent.tell_instructions(&touched, is_fresh_context)?;
         agent.tell_situation()?;
+        agent.tell_shell_folder()?;
         agent.tell_outside_changes()?;
         agent.tell_forgotten_todos()
     }
@@ -112,6 +113,16 @@ impl Agent {
             lines.push("Nobody can answer a question or approve a call during this turn.".into());
         }
         self.tell(Source::Reminder("date and mode".into()), "situation", &lines.join("\n")).map(drop)
+    }
+
+    /// A resumed session's shell starts over, and a summary may leave out where it went.
+    fn tell_shell_folder(&self) -> Result<(), Ending> {
+        let (topic, cwd) = ("shell folder", self.shell.cwd());
+        if self.is_compact() || cwd == self.shell.root() && !self.journal.view().told().contains_key(topic) {
+            return Ok(());
+        }
+        let text = format!("The shell is in {}.", cwd.display());
+        self.tell(Source::Reminder(topic.into()), topic, &text).map(drop)
     }
 
     /// After a compaction: what the summary is not trusted to keep.

@@ -26,7 +26,7 @@ pub(crate) fn status_ahead(setup: &Setup, config: &Config) -> Option<Status> {
     let may_change_files = |event| !config.hooks.matching(event, None).is_empty();
     let is_wanted = setup.front == Front::Unattended
         && setup.session == SessionChoice::New
-        && setup.model.as_deref() != Some("local")
+        && setup.model.as_deref() != Some(nibiru_model::EMBEDDED)
         && config.settings.include_git_instructions
         && ![HookEvent::Setup, HookEvent::SessionStart].into_iter().any(may_change_files);
     let (root, env) = (setup.places.start.clone(), config.env.clone());

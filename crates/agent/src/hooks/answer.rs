@@ -80,7 +80,7 @@ impl Answer {
         use HookEvent::{SessionStart, UserPromptExpansion, UserPromptSubmit};
         let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
         let is_json = stdout.starts_with('{');
-        let understood = match serde_json::from_str(stdout) {
+        let understood = match nibiru_model::foreign_json::parse(stdout.as_bytes()) {
             _ if !is_json => Ok(()),
             Ok(json) => self.take_json(hook, &json, fit),
             Err(error) => Err(format!("its output is not one JSON object: {error}. {}", exit.stderr)),

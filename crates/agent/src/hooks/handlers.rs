@@ -107,7 +107,7 @@ pub(crate) async fn run_worktree_hook(
     if exit.code != 0 {
         return Err(failed(format!("exit code {}. {}", exit.code, exit.stderr)));
     }
-    let json: Value = serde_json::from_str(&exit.stdout).unwrap_or_default();
+    let json: Value = nibiru_model::foreign_json::parse(exit.stdout.as_bytes()).unwrap_or_default();
     let named = json["hookSpecificOutput"]["worktreePath"].as_str().or(exit.stdout.lines().next_back());
     Ok(Some(named.unwrap_or_default().trim().to_owned()))
 }

@@ -57,8 +57,7 @@ impl Agent {
             return Some(resource);
         }
         let (cwd, home) = (self.shell.cwd(), &self.shared.setup.places.home);
-        let locate =
-            |name: &str| name.strip_prefix("~/").map_or_else(|| cwd.join(name), |rest| home.join(rest));
+        let locate = |name: &str| nibiru_host::file::located(name, &cwd, home);
         let bare = without_stops(mention);
         let (unranged, lines) = split_lines(bare);
         let name =

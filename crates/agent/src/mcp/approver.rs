@@ -31,7 +31,7 @@ impl Agent {
         if result["isError"] == true {
             return Err(text);
         }
-        Consent::from_json(&serde_json::from_str(&text).unwrap_or_default())
+        Consent::from_json(&nibiru_model::foreign_json::parse(text.as_bytes()).unwrap_or_default())
             .ok_or_else(|| r#"its text must be JSON with a "behavior" of "allow" or "deny""#.into())
     }
 }

@@ -153,6 +153,22 @@ impl Setup {
         }
     }
 
+    /// Makes this the set-up of a session that takes over from a running one, as after `/clear`.
+    #[doc(hidden)]
+    pub fn take_over(&mut self, info: Option<&super::SessionInfo>, status: Option<&super::Status>) {
+        (self.session_id, self.resume_at, self.resume_drops, self.title) = (None, None, None, None);
+        (self.session, self.fork, self.opening) = (SessionChoice::New, false, Default::default());
+        if let Some(status) = status {
+            // The mode that it started in stays within reach.
+            self.allow_bypass |= self.mode == Some(Mode::BypassPermissions);
+            (self.model, self.effort) = (Some(status.model.qualified_id()), status.effort);
+            self.mode = Some(status.mode);
+        }
+        // A name that was made up at the start must not be made up again.
+        let folder = info.and_then(|info| info.project_dir.file_name());
+        self.worktree = self.worktree.take().and(folder.map(|name| name.to_string_lossy().into_owned()));
+    }
+
     pub(crate) fn has_approver(&self) -> bool {
         match self.approver {
             Approver::Front => self.front != Front::Unattended,

@@ -53,9 +53,10 @@ impl PluginStore {
             let table = table.ok_or_else(|| damaged(&path))?;
             let mut records = records(&path, table.get(id))?;
             let outcome = change(&mut records)?;
+            let stored = serde_json::to_value(&records).map_err(|error| Problem::new(&path, error))?;
             match records.is_empty() {
                 true => table.shift_remove(id),
-                false => table.insert(id.into(), json!(records)),
+                false => table.insert(id.into(), stored),
             };
             Ok(outcome)
         })

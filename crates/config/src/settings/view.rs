@@ -26,7 +26,7 @@ impl Config {
         Some(self.entry(&keys, value))
     }
 
-    /// Every value that a file sets, by key. Plugin options, and variables that look like secrets, are masked.
+    /// Every value that a file sets, by key. Plugin options, headers, and variables that look like secrets, are masked.
     pub fn list(&self) -> Vec<Entry> {
         let mut entries = Vec::new();
         self.list_into(&mut entries, &[], &merged(&self.files), &DEFAULTS);
@@ -36,8 +36,8 @@ impl Config {
 
     fn list_into(&self, entries: &mut Vec<Entry>, keys: &[&str], value: &Value, default: &Value) {
         let Some(fields) = value.as_object().filter(|_| default.is_object()) else {
-            let masked = Value::from(MASK);
-            return entries.push(self.entry(keys, if is_secret(keys) { &masked } else { value }));
+            let shown = if is_secret(keys) { MASK.into() } else { without_headers(value.clone()) };
+            return entries.push(self.entry(keys, &shown));
         };
         for (key, value) in fields {
             self.list_into(entries, &[keys, &[key]].concat(), value, &default[key]);
@@ -71,6 +71,22 @@ pub(crate) fn split_key(key: &str) -> Option<Vec<&str>> {
     let has_fields = default.is_object() || matches!(keys[..], ["hooks" | "statusLine" | "attribution"]);
     keys.push(rest);
     has_fields.then_some(keys)
+}
+
+/// A provider's or a hook's header often holds a key.
+fn without_headers(mut value: Value) -> Value {
+    let mut pending = vec![(false, &mut value)];
+    while let Some((is_headers, value)) = pending.pop() {
+        match value {
+            Value::Object(fields) if is_headers => fields.values_mut().for_each(|value| *value = MASK.into()),
+            Value::Object(fields) => {
+                pending.extend(fields.iter_mut().map(|(key, value)| (key == "headers", value)))
+            }
+            Value::Array(items) => pending.extend(items.iter_mut().map(|item| (false, item))),
+            _ => {}
+        }
+    }
+    value
 }
 
 fn lookup<'a>(value: &'a Value, keys: &[&str]) -> Option<&'a Value> {

@@ -9,6 +9,7 @@ use encoding_rs::{EncoderResult, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1
 const SNIFF_BYTES: usize = 8192;
 /// How much of a file that is not Unicode goes to the detector, which is slow.
 const GUESS_BYTES: usize = 32 * 1024;
+const FEWEST_TELLING_BYTES: usize = 4;
 
 /// The text that `bytes` spell, without a byte order mark.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -153,6 +154,10 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
 fn guess_legacy(bytes: &[u8]) -> &'static encoding_rs::Encoding {
     let start = encoding_rs::Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
     let end = bytes.len().min(start + GUESS_BYTES);
+    // A stray `µ` or `£` is no evidence of another script.
+    if bytes[start..end].iter().filter(|byte| !byte.is_ascii()).count() < FEWEST_TELLING_BYTES {
+        return WINDOWS_1252;
+    }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&bytes[start..end], end == bytes.len());
     let guess =

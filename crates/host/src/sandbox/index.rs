@@ -53,13 +53,14 @@ async fn write_copy(root: &Path, index: &Path, hidden: &[&str], copy: &Path, env
     env.set("GIT_INDEX_FILE", &*draft);
     env.set("GIT_LITERAL_PATHSPECS", "1");
     let tracked = git(root, &env, &[&["ls-files", "-z", "--"], hidden].concat()).await?.stdout;
-    let mark = git_spec(root, &env, &["update-index", "--assume-unchanged", "-z", "--stdin"]).await?;
-    let marked = run(Spec { stdin: tracked, ..mark }).await?;
-    if !marked.succeeded() {
-        return Err(io::Error::other(format!(
-            "git cannot be kept from denied files: {}",
-            marked.stderr_text()
-        )));
+    // With the first alone, `git grep` searches the stored content. A sparse checkout clears the second.
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let mark = git_spec(root, &env, &["update-index", flag, "-z", "--stdin"]).await?;
+        let marked = run(Spec { stdin: tracked.clone(), ..mark }).await?;
+        if !marked.succeeded() {
+            let problem = format!("git cannot be kept from denied files: {}", marked.stderr_text());
+            return Err(io::Error::other(problem));
+        }
     }
     Ok(draft.persist(copy)?)
 }

@@ -9,7 +9,6 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::file;
 
-const REPOSITORY_DATA: &[&str] = &[".git", ".hg", ".svn", ".jj", ".sl", ".bzr"];
 /// Names that only tools give to a folder.
 const GENERATED: &[&str] =
     &["node_modules", "__pycache__", ".venv", ".tox", ".gradle", ".next", ".nuxt", ".terraform"];
@@ -23,14 +22,15 @@ const MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
 const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) fn is_repository_data(name: &OsStr) -> bool {
-    REPOSITORY_DATA.iter().any(|known| name == *known)
+    file::REPOSITORY_FOLDERS.iter().any(|known| name == *known)
 }
 
 pub(super) fn is_repository(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
 
-pub(super) fn is_generated(folder: &Path, is_ignored: bool) -> bool {
+/// Whether it is a build or dependency folder, which a tool can make again.
+pub fn is_generated(folder: &Path, is_ignored: bool) -> bool {
     let is_named = |names: &[&str]| names.iter().any(|name| folder.ends_with(name));
     is_named(GENERATED)
         || is_ignored && is_named(GENERATED_IF_IGNORED)

@@ -86,6 +86,10 @@ impl Leaf {
         self.stamp == stamp && (self.is_settled || self.state.unsaved().is_some())
     }
 
+    pub(super) fn saved_inode(&self) -> Option<u64> {
+        self.state.blob().map(|_| self.stamp.inode)
+    }
+
     /// Looks at an absolute path, following no symlink: what lies behind one counts as absent.
     pub(super) fn observe(path: &Path, saver: Saver) -> Self {
         let is_direct =

@@ -15,6 +15,7 @@ mod display;
 mod journal;
 mod leaf;
 mod merge;
+mod moves;
 mod plan;
 mod prune;
 mod record;
@@ -31,6 +32,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub use apply::{Applied, Resolution};
+#[doc(hidden)]
+pub use coverage::is_generated;
 pub use plan::{Outcome, Plan, PlannedFile};
 use record::Recorder;
 pub use record::{OpenStep, OpenWrite};

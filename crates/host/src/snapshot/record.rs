@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use super::leaf::{Leaf, Saver};
 use super::scan::Scan;
@@ -46,6 +47,7 @@ pub(super) struct Recorder {
     /// States that were recorded without a scan while steps were open, so that the next scan does not repeat them.
     recorded: HashMap<PathBuf, State>,
     has_made_room: bool,
+    turn_began: Option<SystemTime>,
 }
 
 struct Tree {
@@ -184,7 +186,9 @@ impl Snapshots {
         // What a step changed never rests on the watcher, which misses writes through outside hard links.
         let touched =
             recorder.watcher.as_ref().and_then(Watcher::touched).filter(|_| occasion == Occasion::BeforeStep);
-        let mut changes = Vec::<Change>::new();
+        recorder.turn_began.take_if(|_| occasion == Occasion::Baseline);
+        let turn_began = *recorder.turn_began.get_or_insert_with(SystemTime::now);
+        let (mut changes, moves) = (Vec::<Change>::new(), Mutex::default());
         for tree in &mut recorder.trees {
             let fills = occasion == Occasion::Baseline || !tree.is_scanned;
             let scan = Scan {
@@ -201,6 +205,7 @@ impl Snapshots {
                 reviews: fills,
                 entries: Default::default(),
                 changes: Default::default(),
+                moves: &moves,
                 is_altered: Default::default(),
             };
             scan.run(&mut tree.folder, &tree.root, records && tree.is_scanned);
@@ -218,9 +223,10 @@ impl Snapshots {
         if !records {
             recorder.pending.clear();
         }
+        let brought_in = moves.into_inner().unwrap_or_else(PoisonError::into_inner).brought_in(turn_began);
         for mut change in changes {
             change.before = recorded.remove(&change.path).unwrap_or(change.before);
-            change.uncertain = occasion != Occasion::AfterStep;
+            change.uncertain = occasion != Occasion::AfterStep || brought_in.contains(&change.path);
             recorder.pending.push(change);
         }
     }

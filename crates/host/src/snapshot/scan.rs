@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use super::coverage::{self, Rules};
 use super::leaf::{Leaf, Saver, Stamp};
+use super::moves::Moves;
 use super::tree::Folder;
 use super::watch::{Watch, Watcher};
 use super::{Change, Limits, Reason, State};
@@ -43,6 +44,7 @@ pub(super) struct Scan<'a> {
     pub(super) reviews: bool,
     pub(super) entries: AtomicUsize,
     pub(super) changes: Mutex<Vec<Change>>,
+    pub(super) moves: &'a Mutex<Moves>,
     /// Whether the tree differs from before, if only in a stamp.
     pub(super) is_altered: AtomicBool,
 }
@@ -214,7 +216,10 @@ impl Scan<'_> {
             );
         let new = leaf.renewed(&path, stamp, saver);
         if !deserves_retry || new.state != leaf.state || !stamp.is_ok_and(|stamp| leaf.is_current(stamp)) {
-            self.record(place, || leaf.change_to(&new, path));
+            self.record(place, || {
+                lock(self.moves).note(&path, leaf, &new);
+                leaf.change_to(&new, path)
+            });
             *leaf = new;
         }
     }
@@ -223,6 +228,7 @@ impl Scan<'_> {
         folder.walk(place.path, &mut |parent, name, state| {
             self.record(place, || Some(Change::new(parent.join(name), state.clone(), State::Absent)));
         });
+        lock(self.moves).note_loss_of(folder);
     }
 
     fn record(&self, place: Place, change: impl FnOnce() -> Option<Change>) {

@@ -21,7 +21,7 @@ pub struct Change {
     pub path: PathBuf,
     pub before: State,
     pub after: State,
-    /// It may have been the user's.
+    /// It may have been the user's, or it brought in a file of theirs that has no other copy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uncertain: bool,
     /// It went through to the file's hard links, so undoing it must too.

@@ -35,6 +35,13 @@ fn latin1_is_read_and_names_the_character_that_it_lacks() {
 }
 
 #[test]
+fn a_few_legacy_bytes_are_taken_for_latin1() {
+    for (bytes, text) in [(&b"5 \xb5m"[..], "5 µm"), (b"price \xa3 5", "price £ 5")] {
+        assert_eq!(Encoding::detect(bytes).decode(bytes), text);
+    }
+}
+
+#[test]
 fn a_stray_byte_leaves_utf8_as_utf8() {
     assert_eq!(decode(&["naïve 設定 ".as_bytes(), b"\xff"].concat()), "naïve 設定 \u{fffd}");
 }

@@ -141,7 +141,7 @@ async fn denied_files_and_credentials_are_out_of_reach() {
     site.env.set("OWN_KEY", "violet");
     site.env.set("GITHUB_TOKEN", "violet");
     let found =
-        site.run("grep -r violet . ~; cat /proc/*/environ /proc/*/root$PWD/.env; ln .env e; cat e").await;
+        site.run("git grep violet; grep -r violet . ~; cat /proc/*/environ /proc/*/root$PWD/.env; ln .env e; cat e").await;
     assert!(!found.output.contains("violet"), "{found:?}");
     assert_eq!(
         site.ok("git status --short; git diff; cat conf/app ~/.npmrc ~/.nibiru/output/1").await,

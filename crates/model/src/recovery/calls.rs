@@ -66,7 +66,7 @@ fn qwen_coder<'t, 'a>(text: &'a str, tools: &'t [ToolSpec]) -> Found<'t, 'a> {
     let mut arguments = Map::new();
     loop {
         if let Some(after) = rest.strip_prefix(FUNCTION_END) {
-            return Some((tool, Arguments::Parsed(arguments.into()), after));
+            return Some((tool, Arguments::parse(&Value::from(arguments).to_string()), after));
         }
         let Some((name, value, after)) = parameter(rest) else {
             let problem = "each <parameter=NAME> must end with </parameter>, and the call with </function>";

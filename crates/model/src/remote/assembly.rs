@@ -102,7 +102,7 @@ impl<'a> Assembly<'a> {
         if self.is_over() {
             return Ok(());
         }
-        let json = match serde_json::from_str(data) {
+        let json = match crate::foreign_json::parse(data.as_bytes()) {
             Ok(json) => json,
             // To skip it could drop the middle of a command.
             Err(error) if data.starts_with('{') => {

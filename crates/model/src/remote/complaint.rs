@@ -92,7 +92,9 @@ impl Complaint {
 
     pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
-        let said = Self::from_body(&serde_json::from_str(body).unwrap_or_else(|_| page_title(body).into()));
+        let said = Self::from_body(
+            &crate::foreign_json::parse(body.as_bytes()).unwrap_or_else(|_| page_title(body).into()),
+        );
         let millis = header("retry-after-ms").and_then(|millis| seconds(millis.parse::<f64>().ok()? / 1e3));
         Self {
             status: Some(status),

@@ -88,7 +88,7 @@ fn aws_events(held: &mut Vec<u8>, bytes: &[u8]) -> Result<Vec<Event>, Fault> {
 }
 
 fn aws_event(headers: &[u8], payload: &[u8]) -> Option<Event> {
-    let payload: Value = serde_json::from_slice(payload).unwrap_or_default();
+    let payload: Value = crate::foreign_json::parse(payload).unwrap_or_default();
     let Some(kind) = header(headers, ":exception-type").or_else(|| header(headers, ":error-code")) else {
         let data = String::from_utf8(STANDARD.decode(string(&payload["bytes"])).ok()?).ok()?;
         return Some(Event { name: String::new(), data });

@@ -84,6 +84,25 @@ fn a_stalled_stream_times_out_and_is_asked_for_again() {
 }
 
 #[test]
+fn the_try_after_a_stall_gives_the_reply() {
+    let steps = vec![Step::text("never ends").stall_after(2), Step::text("whole")];
+    let (exchange, _) = played(CLAUDE, &[("API_TIMEOUT_MS", "1000")], steps);
+    assert_eq!((exchange.retries(), exchange.reply().text()), (1, "whole".into()));
+}
+
+#[test]
+fn half_of_a_surrogate_pair_in_a_stream_costs_only_that_character() {
+    let event = |delta: &str, stop: &str| {
+        format!(r#"data: {{"choices": [{{"index": 0, "delta": {delta}, "finish_reason": {stop}}}]}}"#)
+            + "\n\n"
+    };
+    let stream =
+        event(r#"{"content": "cut \ud83d"}"#, "null") + &event("{}", r#""stop""#) + "data: [DONE]\n\n";
+    let (exchange, _) = played(GPT, &[], vec![Step::raw(200, stream)]);
+    assert_eq!(exchange.reply().text(), "cut \u{fffd}");
+}
+
+#[test]
 fn a_refused_key_ends_at_once_names_its_variable_and_is_not_repeated() {
     let refuse = || vec![Step::error(401, &format!("bad key {API_KEY}\u{1b}[2J or secret-token"))];
     for (name, variable) in [(CLAUDE, "ANTHROPIC_API_KEY"), (GPT, "OPENAI_API_KEY")] {

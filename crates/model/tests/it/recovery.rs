@@ -70,6 +70,8 @@ fn examples_and_unknown_tools_stay_text() {
         format!("```xml\n{HERMES}\n```"),
         format!("````\n```\n{HERMES}\n```\n````"),
         format!("~~~\n{HERMES}"),
+        format!("Example:\n\n    {}", HERMES.replace('\n', "\n    ")),
+        format!("Example:\r\n\r\n\tfirst\r\n\t{}", HERMES.replace('\n', "")),
         "Write `<function=Read></function>` there.".into(),
         "The <function=Read> tag opens a call.".into(),
         HERMES.replace("Read", "Erase"),
@@ -80,6 +82,7 @@ fn examples_and_unknown_tools_stay_text() {
         assert_eq!(shown(&recover(&text, 1).1), text);
     }
     check(&format!("```\ncode\n```\n{HERMES}"), &["```\ncode\n```\n", READ_A]);
+    check(&format!("So:\n\n    code\n{HERMES}"), &["So:\n\n    code\n", READ_A]);
 }
 
 #[test]

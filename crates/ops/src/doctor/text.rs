@@ -95,11 +95,6 @@ fn held(is_held: bool) -> &'static str {
 }
 
 fn short_path(path: &str, places: &Places) -> String {
-    let under = |base: &Path| Path::new(path).strip_prefix(base).ok().filter(|rest| *rest != Path::new(""));
-    let in_project = under(&places.start).filter(|_| !places.home.starts_with(&places.start));
-    match (in_project, under(&places.home)) {
-        (Some(rest), _) => rest.display().to_string(),
-        (None, Some(rest)) => format!("~/{}", rest.display()),
-        (None, None) => path.to_owned(),
-    }
+    let project = Some(&*places.start).filter(|start| !places.home.starts_with(start));
+    nibiru_host::file::shown_briefly(Path::new(path), project, &places.home)
 }

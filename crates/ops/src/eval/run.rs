@@ -128,7 +128,8 @@ impl Run {
         // The embedded model takes every core and gigabytes of memory.
         let configured = bench.config.env.get("ANTHROPIC_MODEL").or(bench.config.settings.model.as_deref());
         let mut models = self.plan.arms.iter().filter_map(|arm| arm.model.as_deref().or(configured));
-        let is_embedded = |model: &str| Arm::is_file(model) || model.split('/').next() == Some("local");
+        let is_embedded =
+            |model: &str| Arm::is_file(model) || model.split('/').next() == Some(nibiru_model::EMBEDDED);
         let jobs = if models.any(is_embedded) { 1 } else { jobs.max(1) };
 
         let trials = stream::iter(waiting).map(async |(task, mut trial)| {

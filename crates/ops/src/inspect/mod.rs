@@ -41,14 +41,10 @@ pub fn session(places: &Places, name: Option<&str>) -> Result<SessionPaths> {
 /// The log of the session's subagent with this id.
 pub fn subagent(session: &SessionPaths, id: &str) -> Result<SessionPaths> {
     let all = session.subagents();
-    all.iter().find(|paths| agent_id(paths) == id).cloned().with_context(|| {
-        let ids = all.iter().map(agent_id).collect::<Vec<_>>().join(", ");
+    all.iter().find(|paths| paths.agent_id() == id).cloned().with_context(|| {
+        let ids = all.iter().map(SessionPaths::agent_id).collect::<Vec<_>>().join(", ");
         format!("the session has no subagent `{id}`; it has {}", if all.is_empty() { "none" } else { &ids })
     })
-}
-
-fn agent_id(paths: &SessionPaths) -> &str {
-    paths.id().trim_start_matches("agent-")
 }
 
 impl Inspection {
@@ -57,7 +53,7 @@ impl Inspection {
         let mut agents = vec![timeline::read(&Reader::open(paths)?)];
         for paths in paths.subagents() {
             let agent = timeline::read(&Reader::open(&paths)?);
-            agents.push(Agent { id: Some(agent_id(&paths).into()), ..agent });
+            agents.push(Agent { id: Some(paths.agent_id().into()), ..agent });
         }
         agents[1..].sort_by_key(|agent| agent.started);
         let types: std::collections::HashMap<_, _> = (agents.iter().flat_map(Agent::requests))

@@ -25,8 +25,7 @@ const REPOSITORY_VARIABLES: [&str; 7] = [
 /// A folder or file, `owner/repo`, or a git URL; the last two may end in `#ref`. `None` for a plain name.
 pub(super) fn parse_source(config: &Config, typed: &str) -> Result<Option<MarketplaceSource>> {
     let places = &config.places;
-    let path =
-        Path::new(typed).strip_prefix("~").map_or(places.start.join(typed), |rest| places.home.join(rest));
+    let path = nibiru_host::file::located(typed, &places.start, &places.home);
     if let Some(path) = path.canonicalize().ok().filter(|_| !typed.is_empty()) {
         let is_bare_repository = path.join("HEAD").is_file() && path.join("objects").is_dir();
         let text = path.to_str().context("the path is not valid UTF-8; rename the folder")?;

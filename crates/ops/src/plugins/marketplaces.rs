@@ -168,8 +168,5 @@ fn clone_path(store: &PluginStore, name: &str) -> PathBuf {
 }
 
 fn plugin_count(marketplace: &Marketplace) -> String {
-    match marketplace.plugins.len() {
-        1 => "1 plugin".into(),
-        count => format!("{count} plugins"),
-    }
+    crate::words::count(marketplace.plugins.len(), "plugin")
 }

@@ -1,7 +1,7 @@
 //! Copies and swaps a stranger's folder. A copy holds only folders, files, and links that stay inside it.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use nibiru_config::PluginStore;
 use nibiru_host::file;
+use nibiru_host::file::unless_missing;
 use tempfile::TempDir;
 
 const MAX_ENTRIES: usize = 100_000;
@@ -162,9 +163,5 @@ pub(super) fn swap(new: &Path, place: &Path, scratch: &Path) -> io::Result<()> {
 }
 
 pub(super) fn remove(folder: &Path) -> io::Result<()> {
-    unless_missing(fs::remove_dir_all(folder))
-}
-
-fn unless_missing(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    unless_missing(fs::remove_dir_all(folder)).map(drop)
 }

@@ -46,8 +46,7 @@ impl Calls {
     fn add_log(&mut self, log: &SessionPaths, session: &SessionPaths) -> Result<Option<PathBuf>, Error> {
         let mut entries = Skim::<Entry>::open(log, &["reply", "hook", "call"])?;
         let folder = entries.start.take().map(|start| start.cwd);
-        let subagent =
-            (log != session).then(|| (log.id().trim_start_matches("agent-").to_owned(), folder.clone()));
+        let subagent = (log != session).then(|| (log.agent_id().to_owned(), folder.clone()));
         let (mut asked, mut blocked) = (HashMap::new(), HashSet::new());
         for Entry { id, time, record, .. } in &mut entries {
             match record {

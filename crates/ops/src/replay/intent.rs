@@ -31,7 +31,8 @@ impl Intents {
         let (subject, effect) = match record.tool.as_str() {
             "Bash" => {
                 let flag = &input["dangerouslyDisableSandbox"];
-                let (cwd, leave_sandbox) = (record.cwd.clone(), flag == true || flag == "true");
+                let (cwd, leave_sandbox) =
+                    (record.cwd.clone(), nibiru_tools::parse_input::<bool>(flag).unwrap_or(false));
                 (text("command"), Some(Effect::Command { text: text("command"), cwd, leave_sandbox }))
             }
             "PowerShell" => (text("command"), Some(Effect::PowerShell { text: text("command") })),

@@ -57,11 +57,16 @@ impl Usage {
         let usage = Self { since: scope.since, ..Self::default() };
         let count =
             Mutex::new(Count { places, scope, zone, usage, seen: HashSet::new(), projects: HashMap::new() });
+        let here = scope.this_project_only.then(|| project_of(&places.start, places));
+        let is_wanted =
+            |folder: &Path| here.as_ref().is_none_or(|here| *here == lock(&count).project_of(folder));
         let work = || {
             while let Some(session) = sessions.lock().ok().and_then(|mut sessions| sessions.next()) {
                 if from.is_none_or(|from| was_written_since(&session, from)) {
-                    let found = charges(&session);
-                    lock(&count).add(found);
+                    charges(&session, is_wanted)
+                        .transpose()
+                        .into_iter()
+                        .for_each(|found| lock(&count).add(found));
                 }
             }
         };
@@ -79,16 +84,16 @@ struct Charges {
 }
 
 impl Count<'_> {
+    fn project_of(&mut self, folder: &Path) -> PathBuf {
+        self.projects.entry(folder.into()).or_insert_with(|| project_of(folder, self.places)).clone()
+    }
+
     fn add(&mut self, found: Result<Charges, Error>) {
         let Charges { folder, all, damage } = match found {
             Ok(found) => found,
             Err(error) => return self.usage.problems.push(error.to_string()),
         };
-        let places = self.places;
-        let project = self.projects.entry(folder).or_insert_with_key(|folder| project_of(folder, places));
-        if self.scope.this_project_only && *project != project_of(&places.start, places) {
-            return;
-        }
+        let project = self.project_of(&folder);
         self.usage.problems.extend(damage);
         for Charge { id, time, mut reply } in all {
             let reply = reply.side.take().map_or(reply, |side| *side);
@@ -105,10 +110,13 @@ impl Count<'_> {
 
 /// A session's requests with its subagents'. A `subagent` entry only repeats
 /// what that subagent's own log holds, so it is not read.
-fn charges(session: &SessionPaths) -> Result<Charges, Error> {
+fn charges(session: &SessionPaths, is_wanted: impl Fn(&Path) -> bool) -> Result<Option<Charges>, Error> {
     const TYPES: &[&str] = &["reply", "side"];
     let mut own = Skim::<Charge>::open(session, TYPES)?;
     let folder = own.start.take().map_or("(unknown)".into(), |start| start.cwd);
+    if !is_wanted(&folder) {
+        return Ok(None);
+    }
     let mut charges = Charges { folder, all: Vec::new(), damage: Vec::new() };
     let subagents = session.subagents().into_iter().map(|subagent| Skim::open(&subagent, TYPES));
     for log in std::iter::once(Ok(own)).chain(subagents) {
@@ -116,7 +124,7 @@ fn charges(session: &SessionPaths) -> Result<Charges, Error> {
         charges.all.extend(&mut log);
         charges.damage.extend(log.damage());
     }
-    Ok(charges)
+    Ok(Some(charges))
 }
 
 fn was_written_since(session: &SessionPaths, from: Timestamp) -> bool {

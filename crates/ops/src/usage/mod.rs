@@ -67,10 +67,7 @@ impl Usage {
                 over => ['…'].into_iter().chain(name.chars().skip(over + 1)).collect(),
             }
         };
-        let short = |path: &str| match Path::new(path).strip_prefix(home) {
-            Ok(rest) if home.parent().is_some() => Path::new("~").join(rest).display().to_string(),
-            _ => path.to_owned(),
-        };
+        let short = |path: &str| nibiru_host::file::shown_briefly(Path::new(path), None, home);
         let [mut days, projects, models] = self.groups();
         days.push(("Total".into(), self.total()));
         let projects = projects.into_iter().map(|(path, sum)| (short(&path), sum)).collect();

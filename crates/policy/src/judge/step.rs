@@ -158,7 +158,11 @@ impl Judge<'_> {
                 assessment.exposures.push(Exposure::Certain(shown("it names a file that is off limits")));
                 return None;
             }
-            (_, Usage::Mention) => return None,
+            (standing @ (Standing::Denied(_) | Standing::Asked(_)), Usage::Target) => {
+                let finding = path_finding(standing, writes);
+                return Some(Finding { reason: shown(&finding.reason), ..finding });
+            }
+            (_, Usage::Mention | Usage::Target) => return None,
             (Standing::Denied(_) | Standing::Asked(_), Usage::List) if self.is_only_named(&resolved) => {
                 return None;
             }
@@ -217,7 +221,7 @@ impl Judge<'_> {
         assessment: &mut Assessment,
     ) -> Option<Finding> {
         let (setup, writes) = (&self.policy.setup, usage.writes());
-        if usage == Usage::Mention {
+        if matches!(usage, Usage::Mention | Usage::Target) {
             return None;
         }
         let reason = format!("the path `{}` is only known once the line runs", arg.source);

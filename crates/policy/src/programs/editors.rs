@@ -80,3 +80,24 @@ fn rarely_used(name: &str, args: &[Arg]) -> Conduct {
     conduct.discards = matches!(name, "truncate" | "unlink" | "shred");
     conduct
 }
+
+/// The files that other common programs are told to change.
+pub(super) fn targets(name: &str, args: &[Arg]) -> Vec<Arg> {
+    let options = Options::parse(args, if name == "install" { "-m -o -g -t --target-directory" } else { "" });
+    let (operands, last) = (&options.operands[..], options.operands.len().saturating_sub(1));
+    let named = match name {
+        "install" if options.has("-t --target-directory") => {
+            return options.values("-t --target-directory").cloned().collect();
+        }
+        "install" if options.has("-d") => operands,
+        "install" | "rsync" | "scp" => &operands[last..],
+        "chown" | "chgrp" => operands.get(1..).unwrap_or_default(),
+        "patch" => operands.get(..1).unwrap_or_default(),
+        "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" if !options.has("-c -l -t --stdout") => {
+            operands
+        }
+        "dos2unix" | "unix2dos" | "sponge" => operands,
+        _ => &[],
+    };
+    named.to_vec()
+}

@@ -151,6 +151,14 @@ fn changing(command: &str, args: &[Arg]) -> Conduct {
     let mut conduct = Conduct::runs("it is not a read-only form of git");
     conduct.mention(args);
     let options = Options::parse(args, "");
+    let keeps_files = options.has("--cached --staged -S -n --dry-run") && !options.has("--worktree -W");
+    let paths = match command {
+        "rm" | "mv" | "restore" if !keeps_files => &options.operands[..],
+        // What stands before `--` may be a branch.
+        "checkout" => args.iter().position(|arg| arg.text == "--").map_or(&[][..], |at| &args[at + 1..]),
+        _ => &[],
+    };
+    conduct.add(paths, Usage::Target);
     conduct.discards = listed("clean apply", command);
     conduct.needs_host = match command {
         "clean" if options.has("-x -X") || options.is_open => {

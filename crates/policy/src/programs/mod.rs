@@ -54,6 +54,8 @@ pub(crate) enum Kind {
 pub(crate) enum Usage {
     /// An argument of an unknown program, which may not be a path at all.
     Mention,
+    /// A file that a program changes among other things. Only a deny or ask rule has a say about it.
+    Target,
     /// Sees names and sizes only.
     List,
     Read,
@@ -80,7 +82,7 @@ pub(crate) enum Started {
 
 impl Usage {
     pub(crate) fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::Rewrite | Self::Remove)
+        matches!(self, Self::Target | Self::Write | Self::Rewrite | Self::Remove)
     }
 }
 
@@ -142,6 +144,7 @@ pub(crate) fn conduct(args: &[Arg], directory: Option<&Path>) -> Conduct {
     let mut conduct = known.unwrap_or_else(|| {
         let mut conduct = Conduct::runs("it is not known to be read-only");
         conduct.mention(rest);
+        conduct.add(&editors::targets(name, rest), Usage::Target);
         conduct
     });
     if !program.is_system_program() && matches!(conduct.kind, Kind::ReadOnly | Kind::Edit) {

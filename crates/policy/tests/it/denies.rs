@@ -210,3 +210,32 @@ fn huge_and_deep_lines_are_refused_without_harm() {
         assert_eq!(world.bash(&text).decision, Ask, "{}", &text[..12]);
     }
 }
+
+#[test]
+fn a_denied_edit_holds_for_other_programs_that_name_the_file() {
+    let world = bypass().deny(&["Edit(gen/**)"]);
+    world.expect(
+        Deny,
+        "
+        git rm -qf gen/g
+        git mv a gen/g
+        git -C gen restore g
+        git checkout main -- gen/g
+        install -m 644 a gen/g
+        rsync -a a gen/g
+        gzip gen/g
+        patch gen/g fix.diff
+        ",
+    );
+    world.expect(
+        Allow,
+        "
+        git rm --cached gen/g
+        git checkout gen/branch
+        git restore .
+        install gen/g a
+        gzip -c gen/g
+        rsync a $host
+        ",
+    );
+}

@@ -36,8 +36,7 @@ pub(super) struct Line {
 impl Line {
     /// `None` for a damaged line, and for one that is neither in the chain nor a title.
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
-        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-        let mut line: Self = serde_json::from_slice(bytes).ok()?;
+        let mut line: Self = nibiru_model::foreign_json::parse(bytes).ok()?;
         // What the user typed while the agent worked arrives as an attachment. The others are not conversation.
         let attachment = line.attachment.take();
         if attachment["type"] == "queued_command" {

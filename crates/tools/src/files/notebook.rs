@@ -44,7 +44,7 @@ impl Notebook {
         let outline: Outline = serde_json::from_str(text)?;
         let mut cells = Vec::new();
         for raw in serde_json::from_str::<Vec<&RawValue>>(outline.cells.get())? {
-            let fields = Value::Object(serde_json::from_str(raw.get())?);
+            let fields = Value::Object(nibiru_model::foreign_json::parse(raw.get().as_bytes())?);
             let id = fields["id"].as_str().map_or_else(|| format!("cell-{}", cells.len()), str::to_owned);
             cells.push(Cell { id, fields, place: place(raw) });
         }

@@ -52,6 +52,10 @@ pub struct Launch {
 }
 
 impl Launch {
+    fn call_timeout(&self) -> Option<Duration> {
+        self.definition.timeout.or(self.milliseconds("MCP_TOOL_TIMEOUT"))
+    }
+
     pub fn new(definition: &McpServer, config: &Config, http: &Http) -> Self {
         Self {
             definition: definition.clone(),

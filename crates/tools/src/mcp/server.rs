@@ -130,9 +130,7 @@ impl Server {
         progress: Progress<'_>,
     ) -> Result<Value, String> {
         let connection = self.connection().await?;
-        let definition = &self.launch().definition;
-        let limit =
-            definition.timeout.or(self.launch().milliseconds("MCP_TOOL_TIMEOUT")).unwrap_or(Duration::MAX);
+        let limit = self.launch().call_timeout().unwrap_or(Duration::MAX);
         let timed_out = |_| Err(Fault::Other(format!("it gave no answer within {} s", limit.as_secs_f64())));
         match tokio::time::timeout(limit, connection.request(method, params, progress))
             .await

@@ -175,6 +175,8 @@ impl CommandTool {
         env: &Env,
     ) -> Result<Output, Failure> {
         let mut ended = running.finish();
+        // After `exit` or under `set -e`, the shell ends without a report, and the code may be any command's.
+        let is_last_code = ended.cwd.is_some() && !input.command.contains("pipefail");
         let moved = ended.cwd.and_then(|to| self.shell.arrive(&context.cwd, &to));
         let limit = env.number("BASH_MAX_OUTPUT_LENGTH").unwrap_or(INLINE_LIMIT) as usize;
         let limit = limit.min(MOST_INLINE).min(context.output_limit);
@@ -183,7 +185,7 @@ impl CommandTool {
         let line = Line::new(&input.command);
         let (failure, meaning) = match *stop {
             Stop::Exited(0) => (None, None),
-            Stop::Exited(code) => match line.meaning_of_one(&text).filter(|_| code == 1) {
+            Stop::Exited(code) => match line.meaning_of_one(&text).filter(|_| code == 1 && is_last_code) {
                 Some(meaning) => (None, Some(meaning)),
                 None => (Some(format!("Exit code {code}")), None),
             },

@@ -57,7 +57,7 @@ impl Line {
         // After `make && grep …` the code may be make's: trust it only if nothing else can have failed.
         let only_moves = self.0.iter().rev().skip(1).all(|command| command.words[0] == "cd");
         let is_its_own =
-            !last.after_and || output.is_empty() || (prints && only_moves && !output.contains("cd:"));
+            !last.after_and || only_moves && (output.is_empty() || prints && !output.contains("cd:"));
         is_its_own.then_some(meaning)
     }
 

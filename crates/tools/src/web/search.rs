@@ -179,7 +179,7 @@ async fn get(
     if !response.status().is_success() {
         return Err(format!("the service answered {}", response.status()));
     }
-    serde_json::from_slice(&read_body(response, MAX_RESPONSE_BYTES).await?)
+    nibiru_model::foreign_json::parse(&read_body(response, MAX_RESPONSE_BYTES).await?)
         .map_err(|_| "the answer is not JSON".into())
 }
 

@@ -84,6 +84,14 @@ fn a_match_that_differs_in_white_space_takes_the_files_indentation() {
         "def f():\n  if b:\n    a\n",
     );
     check("a = 1  \r\nb=2\r\n  c\r\n", "a = 1\nb = 2\n", "a = 1\nb = 3\n", "a = 1  \r\nb = 3\r\n  c\r\n");
+    check(
+        "\tif a:\n\t\tb\n",
+        "if a:\n    b",
+        "if a:\n    b\nelse:\n    c",
+        "\tif a:\n\t\tb\n\telse:\n\t\tc\n",
+    );
+    check("\tif a:\n\t\tb\n", "if a:\n        b", "if a:\n        b\n    c", "\tif a:\n\t\tb\n\tc\n");
+    check("f('a b',  x) # it's\n", "f('a b', x)", "f('a b', y)", "f('a b', y) # it's\n");
     check("f(\n  a,\n  b\n)\n", "f(a, b)", "g(a)", "g(a)\n");
     check("a\n\tx = 1\n\tb\n", "    x = 1\n", "", "a\n\tb\n");
 }
@@ -93,6 +101,10 @@ fn a_loose_match_never_guesses() {
     check_refused("max=10\n", "x = 1", "x = 2", "not found");
     check_refused("\tx=1\n\tx =1\n", "x = 1", "x = 2", "at lines 1, 2");
     check_refused("\tx\n", "    x", "  x", "not found");
+    check_refused("s = ', '.join(x)\n", "','.join(x)", "','.join(y)", "not found");
+    check_refused("say(\"a, b c\")\n", "a,b", "a,d", "not found");
+    check_refused("# note\nx = 1\n", "# note x = 1", "# note x = 2", "not found");
+    check_refused("// off: x = 1\n", "off:\nx = 1", "off:\nx = 2", "not found");
 }
 
 #[test]

@@ -19,7 +19,17 @@ async fn exit_one_is_an_answer_only_from_the_commands_that_mean_it() {
     assert!(bench.ok("cd . && diff a b").await.contains("> b"));
     assert!(bench.fails("grep x missing").await.starts_with("Exit code 2"));
     assert!(bench.fails("cat missing && grep a a").await.starts_with("Exit code 1"));
-    assert_eq!(bench.fails("grep -q a a; false").await, "Exit code 1");
+    assert_eq!(bench.ok("cd . && grep x a").await, "No matches found");
+    for masked in [
+        "grep -q a a; false",
+        "false && grep a a",
+        "false && diff a a",
+        "set -e; false; diff a a",
+        "set -o pipefail; (echo a; false) | grep -q a",
+        "false || exit 1\nfind . -name f",
+    ] {
+        assert_eq!(bench.fails(masked).await, "Exit code 1", "{masked}");
+    }
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ use crate::text::{Line, parse_ansi};
 use crate::ui::Ui;
 use crate::view::{Area, indent};
 
+const LONGEST_INTERVAL_SECONDS: f64 = 86_400.0;
 const DEBOUNCE: Duration = Duration::from_millis(300);
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
@@ -41,7 +42,9 @@ impl StatusLine {
     /// A run has finished, and the setting may ask for another.
     pub(super) fn repeat(&mut self, ui: &Ui, size: Size) {
         let seconds = ui.config.settings.status_line.as_ref().and_then(|setting| setting.refresh_interval);
-        if let Some(Ok(wait)) = seconds.map(|seconds| Duration::try_from_secs_f64(seconds.max(1.0))) {
+        if let Some(Ok(wait)) =
+            seconds.map(|seconds| Duration::try_from_secs_f64(seconds.clamp(1.0, LONGEST_INTERVAL_SECONDS)))
+        {
             self.schedule(wait, ui, size);
         }
     }

@@ -30,10 +30,10 @@ pub(super) struct Roots {
 
 impl Roots {
     pub(super) fn resolve(&self, path: &str) -> PathBuf {
-        match (path.strip_prefix("~/"), &self.home) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => self.project.join(path),
-        }
+        self.home.as_ref().map_or_else(
+            || self.project.join(path),
+            |home| nibiru_host::file::located(path, &self.project, home),
+        )
     }
 }
 
@@ -146,7 +146,7 @@ impl Index {
         walk.hidden(false).require_git(false).git_global(false).current_dir(&self.roots.project);
         walk.git_ignore(respects_git).git_exclude(respects_git);
         walk.filter_entry(|entry| {
-            ![".git", ".hg", ".jj", ".svn"].iter().any(|name| entry.file_name() == *name)
+            !nibiru_host::file::REPOSITORY_FOLDERS.iter().any(|name| entry.file_name() == *name)
         });
         if let Some(home) = self.roots.home.as_ref().filter(|_| respects_git) {
             walk.add_ignore(home.join(".config/git/ignore"));

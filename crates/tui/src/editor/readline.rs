@@ -36,7 +36,7 @@ impl Readline {
         let word_end = || buffer.skip(buffer.skip(caret, |c| !is_word(c)), is_word);
         match (key.code, key.modifiers - KeyModifiers::SHIFT) {
             (Char(c), NONE) => self.type_char(c, buffer),
-            (Left, NONE) => buffer.move_to(buffer.previous(caret)),
+            (Left, NONE) | (Char('b'), CONTROL) => buffer.move_to(buffer.previous(caret)),
             (Right, NONE) | (Char('f'), CONTROL) => buffer.move_to(buffer.next(caret)),
             (Left, ALT | CONTROL) | (Char('b'), ALT) => buffer.move_to(word_start()),
             (Right, ALT | CONTROL) | (Char('f'), ALT) => buffer.move_to(word_end()),

@@ -85,7 +85,7 @@ fn readline_keys() {
 
 #[test]
 fn other_keys_are_left_to_the_caller() {
-    for script in ["<Esc>", "<C-c>", "<C-d>", "<Tab>", "<C-b>", "<C-g>", "<C-o>", "<C-z>"] {
+    for script in ["<Esc>", "<C-c>", "<C-d>", "<Tab>", "<C-g>", "<C-o>", "<C-z>"] {
         assert_eq!(press(&mut Editor::default(), script), Outcome::Ignored, "{script}");
     }
     assert_eq!(press(&mut Editor::default(), "a<CR>"), Outcome::Submit);

@@ -20,6 +20,11 @@ pub(crate) trait Sections {
 
     fn lines(&self, index: usize, ui: &Ui, area: &Area) -> Vec<Line>;
 
+    /// Whether the last sections may look different at the next frame.
+    fn is_growing(&self, _ui: &Ui) -> bool {
+        false
+    }
+
     /// Sees each key first, unless a search is being typed.
     fn key(&self, _key: KeyEvent, _ui: &mut Ui) -> Flow {
         Flow::Ignored
@@ -53,6 +58,8 @@ pub(crate) struct Pager {
     /// Keeps the end in sight as the text grows.
     follows: bool,
     grows: bool,
+    /// From this section on, what was drawn at the last frame may be out of date.
+    unsettled: usize,
     typing: Option<Field>,
     query: String,
     /// `None` when the last search found nothing.
@@ -69,6 +76,7 @@ impl Pager {
             top: (0, 0),
             follows: false,
             grows: false,
+            unsettled: 0,
             typing: None,
             query: String::new(),
             hit: None,
@@ -169,7 +177,10 @@ impl Screen for Pager {
         {
             self.cache.clear();
         }
-        self.cache.retain(|index, _| !self.grows || index + GROWING < count);
+        self.cache.retain(|index, _| *index < self.unsettled.min(count));
+        // Even at rest, the last section makes way for a new one.
+        let changing = if self.sections.is_growing(ui) { GROWING } else { usize::from(self.grows) };
+        self.unsettled = count.saturating_sub(changing);
         self.area = *area;
         let page = self.page();
         let at_end = self.follows || self.after(self.top, page, ui).0 >= count;

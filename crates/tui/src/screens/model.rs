@@ -10,7 +10,7 @@ use crate::screen::{Flow, List, Picker, Row};
 use crate::ui::Ui;
 
 /// The name of the embedded model.
-pub(super) const LOCAL: &str = "local";
+pub(super) const LOCAL: &str = nibiru_model::EMBEDDED;
 const HINTS: &[&str] = &["enter for this session", "tab to make it the default too", "esc to go back"];
 
 pub(crate) fn model(ui: &mut Ui, name: &str) {

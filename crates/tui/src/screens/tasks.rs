@@ -87,6 +87,10 @@ impl Sections for Watch {
         self.transcript(ui).map_or(0, |transcript| transcript.blocks().len()) + 1
     }
 
+    fn is_growing(&self, _: &Ui) -> bool {
+        true
+    }
+
     fn lines(&self, index: usize, ui: &Ui, area: &Area) -> Vec<Line> {
         match self.transcript(ui) {
             Some(transcript) if index < transcript.blocks().len() => transcript.in_full(index, area),

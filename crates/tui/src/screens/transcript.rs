@@ -19,6 +19,10 @@ impl Sections for Whole {
         ui.chat.blocks().len() + 1
     }
 
+    fn is_growing(&self, ui: &Ui) -> bool {
+        ui.chat.is_busy()
+    }
+
     fn lines(&self, index: usize, ui: &Ui, area: &Area) -> Vec<Line> {
         if index < ui.chat.blocks().len() {
             return ui.chat.in_full(index, area);

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub use nibiru_config::is_hidden;
+
 use super::width;
 
 const TAB_STOP: usize = 4;
@@ -28,17 +30,6 @@ pub fn clean(text: &str) -> Cow<'_, str> {
         rest = &rest[if found == '\x1b' { escape_length(rest) } else { found.len_utf8() }..];
     }
     Cow::Owned(out + rest)
-}
-
-/// Whether a reader would miss `c`, or take it for a plain space.
-pub fn is_hidden(c: char) -> bool {
-    is_unsafe(c)
-        || (c.is_whitespace() && c != ' ')
-        || matches!(c,
-            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
-            | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{206f}' | '\u{2800}'
-            | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}'
-            | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
 }
 
 fn is_unsafe(c: char) -> bool {

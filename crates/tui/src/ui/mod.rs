@@ -184,9 +184,6 @@ impl Ui {
 
     /// A path as the user typed it.
     pub(crate) fn resolve(&self, typed: &str) -> PathBuf {
-        match std::path::Path::new(typed).strip_prefix("~") {
-            Ok(rest) => self.setup.places.home.join(rest),
-            Err(_) => self.chat.roots.project.join(typed),
-        }
+        nibiru_host::file::located(typed, &self.chat.roots.project, &self.setup.places.home)
     }
 }

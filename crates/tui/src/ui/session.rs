@@ -97,15 +97,8 @@ impl Ui {
         next: SessionChoice,
         adjust: impl FnOnce(&mut Setup),
     ) {
-        if let (Some(info), Some(status)) = (&self.info, &self.status) {
-            let setup = &mut self.setup;
-            (setup.session_id, setup.resume_at, setup.title, setup.fork) = (None, None, None, false);
-            (setup.model, setup.effort) = (Some(status.model.qualified_id()), status.effort);
-            setup.mode = Some(status.mode);
-            // A name that was made up at the start must not be made up again.
-            if let (Some(worktree), Some(name)) = (&mut setup.worktree, info.project_dir.file_name()) {
-                *worktree = name.to_string_lossy().into_owned();
-            }
+        if self.info.is_some() {
+            self.setup.take_over(self.info.as_ref(), self.status.as_ref());
         }
         self.link.fallback = self.info.is_some().then(|| self.this_session());
         self.setup.session = next;

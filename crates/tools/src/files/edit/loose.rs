@@ -20,6 +20,14 @@ struct Squeezed {
     origins: Vec<u32>,
 }
 
+/// A guess that suits most languages. A wrong one only has the model quote the text exactly.
+#[derive(Default)]
+struct LineSoFar {
+    quote: Option<char>,
+    has_comment: bool,
+    previous: char,
+}
+
 impl<'a> Search<'a> {
     pub(super) fn new(text: &'a str, old: &'a str) -> Self {
         Self { text, old, squeezed_text: Squeezed::of(text), squeezed_old: Squeezed::of(old) }
@@ -38,9 +46,10 @@ impl<'a> Search<'a> {
             .filter(move |place| !splits_word(place.start) && !splits_word(place.end))
     }
 
-    /// What to replace at `place`, and with what. `None` if the edit is itself about white space.
+    /// What to replace at `place`, and with what. `None` if the edit is itself about white space,
+    /// or the white space that differs has a meaning.
     pub(super) fn fit(&self, place: Range<usize>, new: &str) -> Option<(Range<usize>, String)> {
-        if Squeezed::of(new).text == self.squeezed_old.text {
+        if Squeezed::of(new).text == self.squeezed_old.text || self.differs_in_meaning(&place) {
             return None;
         }
         let before = &self.old[..self.old.len() - self.old.trim_start().len()];
@@ -59,6 +68,14 @@ impl<'a> Search<'a> {
                 }
             }
         }
+        // A quote that starts at its line's first word may have had all of its lines moved left.
+        let own = &self.text[self.text[..start].rfind('\n').map_or(0, |end| end + 1)..start];
+        let is_moved_left = |(model, file): (&&str, &&str)| {
+            file.strip_prefix(own).is_some_and(|rest| *model == rest || **model == rest.replace('\t', "    "))
+        };
+        if own.trim().is_empty() && !indents.is_empty() && indents.iter().all(is_moved_left) {
+            indents.entry("").or_insert(own);
+        }
         kept.values_mut().for_each(|lines| lines.reverse());
         let new = new.replace("\r\n", "\n");
         let lines = new.split('\n').enumerate().map(|(index, line)| {
@@ -68,6 +85,29 @@ impl<'a> Search<'a> {
             kept.get_mut(line).and_then(Vec::pop).map_or_else(|| reindent(line, &indents), str::to_owned)
         });
         Some((start..end, lines.collect::<Vec<_>>().join("\n")))
+    }
+
+    /// White space counts inside a string, and a line's end counts after a comment.
+    fn differs_in_meaning(&self, place: &Range<usize>) -> bool {
+        let line_start = self.text[..place.start].rfind('\n').map_or(0, |end| end + 1);
+        let mut line = LineSoFar::default();
+        self.text[line_start..place.start].chars().for_each(|character| line.add(character));
+        let mut differs_in_quotes = false;
+        for ((gap, character), (quoted, _)) in
+            with_gaps(&self.text[place.clone()]).zip(with_gaps(self.old.trim()))
+        {
+            if line.has_comment && gap.contains('\n') != quoted.contains('\n') {
+                return true;
+            }
+            gap.chars().for_each(|blank| line.add(blank));
+            differs_in_quotes = line.quote.is_some() && (differs_in_quotes || gap != quoted);
+            line.add(character);
+            if differs_in_quotes && line.quote.is_none() {
+                return true;
+            }
+        }
+        let mut rest_of_line = self.text[place.end..].chars().take_while(|character| *character != '\n');
+        differs_in_quotes && rest_of_line.any(|character| Some(character) == line.quote)
     }
 
     /// The lines of the old text that also start a line in `span`, each with its index and that line.
@@ -106,6 +146,25 @@ impl Squeezed {
         }
         squeezed
     }
+}
+
+impl LineSoFar {
+    fn add(&mut self, character: char) {
+        match (self.quote, self.previous, character) {
+            (_, _, '\n') => *self = Self::default(),
+            (Some(open), previous, _) if character == open && previous != '\\' => self.quote = None,
+            (None, _, '"' | '\'' | '`') if !self.has_comment => self.quote = Some(character),
+            (None, _, '#') | (None, '/', '/') | (None, '-', '-') => self.has_comment = true,
+            _ => {}
+        }
+        self.previous = character;
+    }
+}
+
+/// Each visible character, after the white space before it.
+fn with_gaps(text: &str) -> impl Iterator<Item = (&str, char)> {
+    let pieces = text.split_inclusive(|character: char| !character.is_whitespace());
+    pieces.filter_map(|piece| Some((indent_of(piece), piece.trim_start().chars().next()?)))
 }
 
 fn is_word(character: char) -> bool {

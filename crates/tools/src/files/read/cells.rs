@@ -75,15 +75,7 @@ fn printed(output: &Value) -> String {
         }
         _ => joined(&output["data"]["text/plain"]),
     };
-    without_colours(text.trim_end())
-}
-
-fn without_colours(text: &str) -> String {
-    let mut parts = text.split("\x1b[");
-    let first = parts.next().unwrap_or_default();
-    let rest = parts
-        .map(|part| part.split_once(|end: char| end.is_ascii_alphabetic()).map_or(part, |(_, rest)| rest));
-    [first].into_iter().chain(rest).collect()
+    crate::shell::clean_terminal_output(text.trim_end().as_bytes())
 }
 
 fn image(output: &Value) -> Option<Content> {

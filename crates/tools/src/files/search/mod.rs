@@ -14,8 +14,6 @@ use super::blocking::CANCELLED;
 use super::path;
 use crate::{Context, Failure};
 
-const VERSION_CONTROL_FOLDERS: [&str; 6] = [".git", ".hg", ".svn", ".jj", ".sl", ".bzr"];
-
 /// The folder that a search starts in. Models send an empty path for none.
 fn root(path: Option<&str>, cwd: &Path) -> Result<PathBuf, Failure> {
     path.filter(|path| !path.is_empty()).map_or_else(|| Ok(cwd.to_owned()), |path| path::resolve(path, cwd))
@@ -59,7 +57,8 @@ impl<'a> Walk<'a> {
     }
 
     fn leaves_out(&self, folder: &DirEntry) -> bool {
-        VERSION_CONTROL_FOLDERS.iter().any(|name| folder.file_name() == *name) || self.is_hidden(folder)
+        nibiru_host::file::REPOSITORY_FOLDERS.iter().any(|name| folder.file_name() == *name)
+            || self.is_hidden(folder)
     }
 
     /// Visitors ask this only of files that match, as rules cost more than a walk does.

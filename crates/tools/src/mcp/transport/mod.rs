@@ -9,10 +9,13 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use nibiru_config::Transport as Kind;
+use nibiru_model::foreign_json;
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ProtocolVersion, ServerJsonRpcMessage};
 use rmcp::service::{ClientLifecycleMode, serve_client_with_lifecycle_and_ct as serve};
 use rmcp::transport::Transport;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -95,11 +98,13 @@ impl Link {
         *lock(&self.session) = Some((stop.clone(), ended.clone()));
         let signals = [lost.clone().drop_guard(), ended.drop_guard()];
         let handler = Handler(desk.clone());
+        let usual = launch.remote().map_or(LOCAL_PATIENCE, |_| REMOTE_PATIENCE);
+        let patience = usual.max(launch.call_timeout().unwrap_or_default());
         let channel = match &launch.definition.transport {
             Kind::Http(remote) => {
                 let inner = Endpoint::open(launch, remote).await?.streamable();
                 let service = serve(handler, Watched { inner, _signals: signals }, mode, stop).await?;
-                return Ok(Connection { service, lost, patience: REMOTE_PATIENCE });
+                return Ok(Connection { service, lost, patience });
             }
             Kind::Sse(remote) => sse::open(Endpoint::open(launch, remote).await?, desk.log.clone()).await?,
             Kind::Stdio { command, args, env } => {
@@ -110,11 +115,7 @@ impl Link {
             Kind::Sdk => self.relayed(desk.clone()),
         };
         let service = serve(handler, Watched { inner: channel, _signals: signals }, mode, stop).await?;
-        Ok(Connection {
-            service,
-            lost,
-            patience: launch.remote().map_or(LOCAL_PATIENCE, |_| REMOTE_PATIENCE),
-        })
+        Ok(Connection { service, lost, patience })
     }
 
     fn relayed(&self, desk: Arc<Desk>) -> Channel {
@@ -175,6 +176,21 @@ impl Inlet {
     fn open() -> (Self, mpsc::Receiver<ServerJsonRpcMessage>) {
         let (sender, receiver) = mpsc::channel(QUEUE);
         (Self(sender), receiver)
+    }
+
+    /// Like `pass`, from text. Of an answer that is nested too deeply, the id can still be read.
+    async fn read(&self, json: &[u8]) -> bool {
+        #[derive(Deserialize)]
+        struct Outline {
+            id: Value,
+            method: Option<IgnoredAny>,
+        }
+        let unreadable = || match foreign_json::parse(json) {
+            Ok(Outline { id, method: None }) => Some(json!({"id": id, "error": null})),
+            _ => None,
+        };
+        let Some(message) = foreign_json::parse(json).ok().or_else(unreadable) else { return false };
+        self.pass(message).await
     }
 
     /// Returns whether it was a message. An answer that is malformed still ends its request.

@@ -34,8 +34,8 @@ pub(super) async fn open(endpoint: Endpoint, log: Arc<Log>) -> Result<Channel, F
     let reader = tokio::spawn(async move {
         let mut throttle = Throttle::new();
         while let Some(Event { name, data }) = events.next().await {
-            if let ("" | "message", Ok(message)) = (name.as_str(), serde_json::from_str(&data)) {
-                inlet.pass(message).await;
+            if matches!(name.as_str(), "" | "message") {
+                inlet.read(data.as_bytes()).await;
             }
             throttle.admit(&log).await;
         }

@@ -148,8 +148,7 @@ impl Lines {
     async fn take(&self, line: &[u8]) {
         let mut noise = line;
         if let Some(start) = memchr::memchr(b'{', line)
-            && let Ok(message) = serde_json::from_str(&String::from_utf8_lossy(&line[start..]))
-            && self.inlet.pass(message).await
+            && self.inlet.read(&line[start..]).await
         {
             noise = &line[..start];
         }
