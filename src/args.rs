@@ -159,7 +159,7 @@ pub(crate) struct BehaviourArgs {
     pub tools: Option<Vec<String>>,
 }
 
-/// What decides which settings and rules are in force. Subcommands take these too.
+// What decides which settings and rules are in force. Subcommands take these too.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Permissions and settings")]
 pub(crate) struct ConfigArgs {

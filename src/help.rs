@@ -99,4 +99,14 @@ mod tests {
             assert!(root.clone().try_get_matches_from(args).is_ok(), "{line}");
         }
     }
+
+    #[test]
+    fn a_command_keeps_its_description_once_its_arguments_are_built() {
+        let about = |command: &Command| command.get_about().map(ToString::to_string);
+        let mut built = Args::command();
+        built.build();
+        for listed in Args::command().get_subcommands() {
+            assert_eq!(built.find_subcommand(listed.get_name()).and_then(about), about(listed));
+        }
+    }
 }

@@ -7,7 +7,7 @@ use nibiru_config::Places;
 
 use crate::args::{Args, BehaviourArgs, ConfigArgs, ModelArgs};
 
-/// These hold for every session that the editor opens.
+// These hold for every session that the editor opens.
 #[derive(clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]

@@ -29,6 +29,9 @@ use self::console::{say, say_json, write_json};
 use crate::args::ConfigArgs;
 
 #[derive(clap::Subcommand)]
+// Most runs name no subcommand, and need not build their arguments. So a doc comment on a struct of
+// arguments would replace the description given here.
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Show and change settings
     #[command(subcommand)]
