@@ -56,11 +56,7 @@ pub(super) fn diffs(change: &FileChange) -> impl Iterator<Item = ToolCallContent
 
 /// Editors take text for Markdown, which output is not.
 pub(super) fn fenced(text: &str) -> ToolCallContent {
-    code_block(text).into()
-}
-
-pub(super) fn code_block(text: &str) -> String {
-    nibiru_ops::sessions::fenced("", text)
+    nibiru_ops::sessions::fenced("", text).into()
 }
 
 /// At the first changed line.

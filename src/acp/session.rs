@@ -11,7 +11,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::choices::{self, Choices};
 use super::editor::Editor;
 use super::transcript::Transcript;
-use super::{Message, approval, calls, failed, input, invalid, refuse, respond};
+use super::{Message, approval, failed, input, invalid, refuse, respond};
 
 pub(super) struct Session {
     agent: nibiru_agent::Session,
@@ -190,7 +190,7 @@ impl Session {
         self.is_working = false;
         // A built-in command's output, which no delta has carried.
         if report.steps == 0 && !report.answer.is_empty() {
-            self.editor.say(calls::code_block(&report.answer));
+            self.editor.say(nibiru_ops::sessions::fenced("", &report.answer));
         }
         let why = report.ending.describe().unwrap_or_default();
         let outcome = match report.ending {

@@ -7,9 +7,8 @@ use agent_client_protocol::v1::schema::{
     self as acp, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields as Fields,
 };
 use nibiru_agent::{CallInfo, Event, Level, Subagent};
-use nibiru_model::{Arguments, Block, Call, Delta};
+use nibiru_model::{Block, Call, Delta};
 use nibiru_session::{Todo, TodoStatus};
-use serde_json::Value;
 
 use super::calls;
 use super::editor::{Editor, chunk};
@@ -106,10 +105,7 @@ impl Transcript {
     }
 
     fn announce(&mut self, call: &Call, by: Option<&Subagent>) {
-        let input = match &call.arguments {
-            Arguments::Parsed(input) => input.clone(),
-            Arguments::Broken { .. } => Value::Null,
-        };
+        let input = call.arguments.value().cloned().unwrap_or_default();
         let call = CallInfo { id: call.id.clone(), tool: call.name.clone(), input, subject: String::new() };
         self.propose(&call, by);
     }

@@ -63,10 +63,11 @@ impl Options {
             }
             for file in undo.preview.files.iter().filter(|file| file.action == UndoAction::Conflict) {
                 file.change.hunks.iter().try_for_each(|hunk| say(hunk.to_string()))?;
-                if agrees(
-                    &mut io::stdout(),
-                    &format!("Restore {}, at the cost of any change of yours shown above?", name(file)),
-                )? {
+                let question = match file.change.kind {
+                    ChangeKind::Deleted => format!("Delete {}, which may be the only copy?", name(file)),
+                    _ => format!("Restore {}, at the cost of any change of yours shown above?", name(file)),
+                };
+                if agrees(&mut io::stdout(), &question)? {
                     overwrite.push(file.change.path.clone());
                 }
             }

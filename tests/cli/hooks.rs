@@ -127,7 +127,7 @@ fn a_flood_goes_to_a_file_without_keys_and_input_need_not_be_read() {
     scene.ask(&"long ".repeat(20_000), &[]);
     let told = scene.last().user_texts().join("\n");
     assert!(told.matches("noise").count() < 1000);
-    let path = told.split("The hook's whole text is in ").nth(1).unwrap().split(']').next().unwrap();
+    let path = told.split("The whole text of the hook is in ").nth(1).unwrap().split(']').next().unwrap();
     let saved = scene.read(path);
     assert!(saved.len() > 1_000_000 && !saved.contains(API_KEY));
 }
@@ -308,4 +308,22 @@ fn hooks_test_shows_what_each_hook_would_do_and_needs_no_model() {
     assert_has(&run.stdout, "its matcher `Edit` does not match `Bash`");
     assert_eq!((run.code, test(&["Edit"]).code), (Some(0), Some(1)));
     assert!(!scene.exists("seen"));
+}
+
+#[test]
+fn a_key_in_a_hooks_refusal_or_rewrite_reaches_neither_the_model_nor_the_log() {
+    let printed = |answer: Value| command(&format!("echo '{answer}' | sed s/KEY/$ANTHROPIC_API_KEY/"));
+    let refusal =
+        json!({"hookSpecificOutput": {"decision": {"behavior": "deny", "message": "not with KEY"}}});
+    let rewrite = json!({"hookSpecificOutput": {"updatedInput": {"command": "true KEY"}}});
+    for (event, answer, flags) in
+        [("PermissionRequest", refusal, &[][..]), ("PreToolUse", rewrite, &[BYPASS])]
+    {
+        let scene = hooked([Step::bash("touch a")], &[(event, printed(answer))]);
+        scene.ask("go", flags);
+        let log = scene.read(scene.log());
+        assert_has(&log, "hidden by nibiru");
+        assert!(!log.contains(nibiru_testkit::API_KEY), "{event}");
+        assert!(!scene.last().mentions(nibiru_testkit::API_KEY), "{event}");
+    }
 }

@@ -121,3 +121,17 @@ fn a_fork_can_read_the_output_that_its_history_points_to() {
     scene.ask("more", &["-c", "--fork-session"]);
     assert_eq!(scene.last().last_result(), "15000");
 }
+
+#[test]
+fn a_start_that_fails_leaves_no_log() {
+    let scene = Scene::new([]);
+    scene.ask("first", &[]);
+    let scene = scene.with("PATH", "/nowhere");
+    let settings = r#"{"sandbox": {"enabled": true, "failIfUnavailable": true}}"#;
+    for flags in [&[][..], &["-c"], &["-c", "--fork-session"], &["-c", "--no-session-persistence"]] {
+        let run = scene.run(&[&["-p", "go", "--settings", settings], flags].concat());
+        assert_has(&run.stderr, "failIfUnavailable");
+        let folder = scene.log().with_file_name("").read_dir().unwrap();
+        assert_eq!(folder.filter(|entry| entry.as_ref().unwrap().path().is_file()).count(), 1, "{flags:?}");
+    }
+}

@@ -55,19 +55,37 @@ fn undo_takes_back_edits_and_commands_but_keeps_the_users_work() {
 fn undo_keeps_the_only_copy_of_a_file_that_was_moved_in() {
     let script =
         "mv build/a a; mv ~/note note; mv big.db big.bak; mv lib moved; mv old new; echo more >> new";
-    let scene = Scene::new([Step::bash(script)]);
+    let scene = Scene::new(["mv away ~/away", "mv ~/away back", script].map(Step::bash));
+    scene.user_settings(json!({"checks": [{"command": "touch ~/checked", "paths": ["note"]}]}));
     scene.write(".gitignore", "build/\n*.db\n");
     scene.write("big.db", "x".repeat(400_000));
     scene.write_home("note", "mine");
-    for name in ["build/a", "lib/f", "old"] {
+    for name in ["build/a", "lib/f", "old", "away"] {
         scene.write(name, "mine");
     }
     // So that the files are older than the turn by more than a tick of the kernel's clock.
     std::thread::sleep(std::time::Duration::from_millis(30));
     scene.ask("tidy", &[BYPASS]);
-    assert_has(&scene.run(&["undo", "--yes"]).stdout, "may be your own");
-    assert_eq!(["a", "note", "lib/f", "old"].map(|name| scene.read(name)), ["mine"; 4]);
-    assert_eq!(["big.bak", "moved", "new"].map(|name| scene.exists(name)), [true, false, false]);
+    assert!(scene.exists(scene.home().join("checked")));
+    assert_has(&scene.run(&["undo", "--yes"]).stdout, "note (the change may be your own)");
+    assert_eq!(["a", "note", "lib/f", "old", "away"].map(|name| scene.read(name)), ["mine"; 5]);
+    assert_eq!(
+        ["big.bak", "moved", "new", "back"].map(|name| scene.exists(name)),
+        [true, false, false, false]
+    );
+}
+
+#[test]
+fn undo_says_what_it_cannot_know_of_an_ignored_file_that_shrank_or_grew() {
+    let scene = Scene::new([Step::bash("echo small > big.log; head -c 300000 /dev/zero > small.log")]);
+    scene.write(".gitignore", "*.log\n");
+    scene.write("big.log", "x".repeat(300_000));
+    scene.write("small.log", "x");
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    scene.ask("go", &[BYPASS]);
+    let run = scene.run(&["undo", "--yes"]);
+    assert_has(&run.stdout, "Not undone: big.log (too large to save)");
+    assert_has(&run.stdout, "small.log (the change may be your own)");
 }
 
 #[test]

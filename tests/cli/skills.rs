@@ -68,8 +68,11 @@ fn a_skill_brings_its_model_and_hooks() {
     scene.ask("go", &[]);
     assert_has(scene.last().model(), "haiku");
     assert!(scene.exists("hooked"));
+    std::fs::remove_file(scene.project().join("hooked")).unwrap();
+    scene.server.push([Step::bash("ls")]);
     scene.ask("more", &["-c"]);
     assert_eq!(scene.last().model(), scene.server.request(0).model());
+    assert!(scene.exists("hooked"));
 }
 
 #[test]

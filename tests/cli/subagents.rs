@@ -173,12 +173,12 @@ fn a_worktree_is_removed_only_if_nothing_would_be_lost() {
         ("touch new.txt", true),
         ("touch .env", true),
         ("mkdir data; touch data/report.md", true),
-        ("mkdir -p build lib/__pycache__; touch build/a.o lib/__pycache__/a.pyc", false),
+        ("mkdir build __pycache__; touch build/a.o __pycache__/a.pyc", false),
         ("git commit -q --allow-empty -m work", true),
     ];
     for (command, stays) in jobs {
         let scene = Scene::new([Step::bash(command)]);
-        scene.write(".gitignore", ".env\ndata/\nbuild/\n__pycache__/\n");
+        scene.write(".gitignore", ".env\ndata/\nbuild/\n*.pyc\n");
         scene.commit("start");
         let run = scene.ask("go", &[BYPASS, "-w", "try"]);
         assert_eq!(scene.exists(".nibiru"), stays, "{command}");

@@ -236,3 +236,11 @@ fn the_model_hears_that_a_resumed_shell_starts_over() {
     scene.ask("again", &[BYPASS, "-c"]);
     assert!(scene.last().mentions(&place(&scene.project())));
 }
+
+#[test]
+fn a_mistyped_tool_or_folder_is_named() {
+    let run = Scene::new([]).ask("go", &["--tools", "Raed,Bash,Task,AskUserQuestion", "--add-dir", "nope"]);
+    assert_has(&run.stderr, "no tool `Raed`");
+    assert_has(&run.stderr, "nope is not a folder");
+    assert_eq!(run.stderr.lines().count(), 2, "{run:?}");
+}

@@ -2,10 +2,11 @@
 
 use nibiru_testkit::{Gate, Step, wait_until};
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::site::{Site, json_page, page};
 use crate::support::{BYPASS, Scene, assert_has, is_gone, signal};
-use crate::{Fake, define, forecast};
+use crate::{Fake, define, forecast, tool};
 
 #[test]
 fn a_missing_or_dead_server_is_reported_and_costs_only_its_tools() {
@@ -116,6 +117,47 @@ fn an_answer_that_strict_json_refuses_is_mended_or_ends_its_call() {
         Fake::new(&scene, "sky");
         let answer = format!(r#"{{"content": [{{"type": "text", "text": "{text}"}}], "extra": {extra}}}"#);
         scene.write_home("sky/tools_call.json", answer);
+        scene.ask("go", &[BYPASS]);
+        assert_has(&scene.last().last_result(), told);
+    }
+}
+
+#[test]
+fn an_odd_answer_over_http_is_mended_or_ends_its_call() {
+    let (events, plain) = ("content-type: text/event-stream", "content-type: application/json");
+    let parse_error =
+        r#"{"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": "Parse error"}}"#;
+    let cut = r#"{"jsonrpc": "2.0", "id": ID, "result": {"content": [{"type": "text", "text": "a\ud83d"}]}}"#;
+    for (kind, answer, told) in [
+        (events, cut, "a\u{fffd}"),
+        (events, &cut[..50], "not valid JSON-RPC"),
+        (events, parse_error, "Parse error"),
+        (plain, parse_error, "Parse error"),
+    ] {
+        let site = Site::new(move |visit, _| {
+            let asked: Value = serde_json::from_str(&visit.body).unwrap_or_default();
+            let result = match asked["method"].as_str() {
+                Some("initialize") => json!({
+                    "protocolVersion": "2025-06-18",
+                    "capabilities": {"tools": {}},
+                    "serverInfo": {"name": "sky", "version": "1"},
+                }),
+                Some("tools/list") => json!({"tools": [tool("forecast", "Weather")]}),
+                Some("tools/call") => {
+                    let answer = answer.replace("ID", &asked["id"].to_string());
+                    return page(
+                        200,
+                        kind,
+                        if kind == events { format!("data: {answer}\n\n") } else { answer },
+                    );
+                }
+                Some(_) => return page(202, plain, ""),
+                None => return page(405, plain, ""),
+            };
+            json_page(json!({"jsonrpc": "2.0", "id": asked["id"], "result": result}))
+        });
+        let scene = Scene::new([forecast()]);
+        define(&scene, "sky", json!({"type": "http", "url": site.url("/mcp"), "timeout": 60_000}));
         scene.ask("go", &[BYPASS]);
         assert_has(&scene.last().last_result(), told);
     }

@@ -99,3 +99,17 @@ fn a_plan_is_commented_on_edited_and_approved() {
     pty.done("Building.").wait("accept edits ·");
     assert!(server.request(1).mentions("think again") && server.request(2).mentions("with my change"));
 }
+
+#[test]
+fn a_short_terminal_still_shows_what_it_asks_about() {
+    let (_server, workspace) = scene([Step::bash("touch important")]);
+    let mut pty = open(&workspace);
+    pty.enter("go").asked("Run this?");
+    for (rows, columns) in [(12, 80), (10, 80), (8, 80), (12, 40), (8, 30)] {
+        pty.resize(rows, columns).until("the question, its command and an answer show", |pty| {
+            let screen = pty.screen();
+            let question = screen.rsplit_once("Run this?").unwrap_or_default().1;
+            question.contains("touch important") && question.contains("1. Yes")
+        });
+    }
+}

@@ -44,6 +44,35 @@ fn clear_does_not_run_the_setup_hooks_again() {
 }
 
 #[test]
+fn during_a_turn_rewind_waits_and_clear_gives_a_queued_prompt_back() {
+    let (_server, workspace) = scene([Step::text("Never.").hold(&nibiru_testkit::Gate::new())]);
+    let mut pty = open(&workspace);
+    pty.enter("go").wait("esc to").enter("/rewind").wait("A turn is running");
+    pty.enter("later words").enter("/clear").wait("New conversation").caret_after("❯ later words");
+    let all = pty.everything();
+    assert!(all.find("Interrupted").unwrap() < all.find("New conversation").unwrap(), "{all}");
+}
+
+#[test]
+fn the_users_own_command_is_a_task_once_it_is_in_the_background() {
+    let (_server, workspace) = scene([]);
+    let mut pty = open(&workspace);
+    pty.enter("!echo $((6 * 7)); sleep 600").wait("42").send(crate::pty::ctrl('b')).wait("background");
+    pty.enter("/tasks").wait("running");
+}
+
+#[test]
+fn plan_sends_the_images_of_its_draft() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    const PIXEL: &str =
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+    let (server, workspace) = scene([Step::text("Seen.")]);
+    workspace.write("a.png", BASE64_STANDARD.decode(PIXEL).unwrap());
+    open(&workspace).send("/plan build ").paste("a.png").wait("[Image #1]").enter("").done("Seen.");
+    assert!(server.request(0).mentions(PIXEL));
+}
+
+#[test]
 fn the_reports_and_the_export_tell_what_happened() {
     let write = Step::call("Write", json!({"file_path": "note.txt", "content": "fresh line\n"}));
     let (_server, workspace) = scene([write.tokens(2000, 100), Step::text("Wrote `it`.").tokens(3000, 100)]);

@@ -10,6 +10,7 @@
 mod agent;
 mod ask;
 mod checks;
+mod children;
 mod choice;
 mod context;
 mod driver;

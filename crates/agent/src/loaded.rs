@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use nibiru_config::{Agents, Config, Flags, OutputStyles, Problem, Skills};
 use nibiru_model::{ModelInfo, Models, Provider};
-use nibiru_tools::shell::ShellSettings;
 
 use crate::agent::Agent;
 use crate::prompts::Prompts;
@@ -146,6 +145,12 @@ impl Loaded {
             .fold(Cow::Borrowed(text), |text, key| text.replace(key, "[an API key, hidden by nibiru]").into())
     }
 
+    pub(crate) fn hide_keys(&self, text: &mut String) {
+        if let Cow::Owned(clean) = self.without_keys(text) {
+            *text = clean;
+        }
+    }
+
     pub(crate) fn secret_variables(&self) -> impl Iterator<Item = String> {
         self.models.key_variables().chain([BRAVE_KEY]).map(String::from)
     }
@@ -184,30 +189,5 @@ impl Agent {
         self.rewatch();
         self.update_shell();
         self.announce_session();
-    }
-
-    pub(crate) fn update_shell(&self) {
-        let loaded = self.shared.loaded();
-        let config = &loaded.config;
-        let mut env = config.shell_env();
-        env.set("CLAUDE_CODE_SESSION_ID", self.shared.paths.id());
-        env.set("CLAUDE_PID", std::process::id().to_string());
-        if env.get("CLAUDE_CODE_ENTRYPOINT").is_none() {
-            env.set("CLAUDE_CODE_ENTRYPOINT", "cli");
-        }
-        if let Some(effort) = self.effort() {
-            env.set("CLAUDE_EFFORT", effort.name());
-        }
-        if let Some(limit) = config.settings.bash_output_max_chars {
-            env.set("BASH_MAX_OUTPUT_LENGTH", limit.to_string());
-        }
-        let shares_keys = matches!(config.env.get("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB"), Some("0" | "false"));
-        let settings = ShellSettings {
-            env,
-            hidden_variables: loaded.secret_variables().filter(|_| !shares_keys).collect(),
-            working_dirs: self.shared.policy().setup().working_directories.clone(),
-            env_files: vec![self.shared.env_file()],
-        };
-        self.shell.update(|old| *old = settings);
     }
 }

@@ -168,12 +168,13 @@ impl Agent {
         };
         match update {
             PermissionUpdate::SetMode(mode) => self.set_mode(mode)?,
+            PermissionUpdate::AddRules { behavior: nibiru_policy::Behavior::Allow, .. }
+            | PermissionUpdate::ReplaceRules { behavior: nibiru_policy::Behavior::Allow, .. }
+                if loaded.config.settings.allow_managed_permission_rules_only =>
+            {
+                return Err("Only your organisation's settings can add allow rules.".into());
+            }
             PermissionUpdate::AddRules { behavior, rules, to } => {
-                if behavior == nibiru_policy::Behavior::Allow
-                    && loaded.config.settings.allow_managed_permission_rules_only
-                {
-                    return Err("Only your organisation's settings can add allow rules.".into());
-                }
                 for rule in parse(&rules).map_err(|error| error.to_string())? {
                     // It holds for the session too: an untrusted folder's own file would not count.
                     let granted =

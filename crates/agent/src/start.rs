@@ -1,6 +1,7 @@
 //! Opens a session.
 
 use nibiru_config::{AgentDefinition, Places};
+use nibiru_host::file::located;
 use nibiru_host::process::Repository;
 use nibiru_model::ChoiceError;
 use nibiru_policy::{Behavior, Mode, Permission, SandboxSupport};
@@ -122,7 +123,9 @@ async fn open(
     let model = if earlier.is_none() { Ok(model?) } else { model };
 
     let source = earlier.as_ref().map_or("startup", |_| if setup.fork { "fork" } else { "resume" });
+    let is_new_log = earlier.is_none() || setup.fork || !setup.keep_session;
     let (journal, damaged) = open_journal(&setup, earlier)?;
+    let mut unstarted = Unstarted(is_new_log.then(|| journal.paths.clone()));
     let conversation = journal.view();
     let sent = conversation.frame.as_ref();
     // A resumed session goes on with its own model, which also keeps the provider's cache.
@@ -151,6 +154,7 @@ async fn open(
     shared.main.get_or_init(|| std::sync::Arc::downgrade(&agent));
     *crate::lock(&agent.briefing.git_status) = git_status;
     agent.update_shell();
+    agent.adopt_hooks_of_invoked_skills();
     if let Some(definition) = &agent.role.definition {
         agent.adopt_hooks(&definition.hooks);
         if let Some(opening) = definition.initial_prompt.as_ref().filter(|_| source == "startup") {
@@ -170,8 +174,19 @@ async fn open(
         Err(problem) => agent.warn(problem),
     }
     notice.into_iter().for_each(|notice| agent.inform(notice));
+    unstarted.0 = None;
     tokio::spawn(Driver::run(agent.clone(), source, worktree.take(), command_receiver));
     Ok((Session { commands, events }, agent))
+}
+
+/// A new log, which is removed if its session fails to start.
+struct Unstarted(Option<SessionPaths>);
+
+impl Drop for Unstarted {
+    fn drop(&mut self) {
+        // The start's own error says more than a failure to tidy up would.
+        let _ = self.0.take().map(|paths| paths.delete());
+    }
 }
 
 fn main_definition(setup: &Setup, loaded: &Loaded) -> Result<Option<AgentDefinition>, StartError> {
@@ -244,6 +259,18 @@ fn greet(agent: &Agent, source: &str, damaged: &[usize]) -> Result<(), StartErro
     agent.emit_status();
     loaded.warnings().iter().for_each(|problem| agent.warn(problem.to_string()));
     loaded.config.untrusted_notice().into_iter().for_each(|notice| agent.warn(notice));
+    let setup = &agent.shared.setup;
+    for folder in setup
+        .flags
+        .add_dirs
+        .iter()
+        .filter(|dir| !located(dir, &setup.places.start, &setup.places.home).is_dir())
+    {
+        agent.warn(format!("--add-dir: {} is not a folder.", folder.display()));
+    }
+    for name in agent.unknown_chosen_tools() {
+        agent.warn(format!("--tools: nibiru has no tool `{name}` in this session."));
+    }
     if let Some(first) = damaged.first() {
         let (path, count) = (agent.journal.paths.log().display(), counted(damaged.len(), "damaged line"));
         agent.inform(format!("{path}:{first}: skipped {count}; the rest of the session is here."));

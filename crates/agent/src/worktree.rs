@@ -95,7 +95,7 @@ impl Worktree {
 
     /// Changed or new files, ignored ones outside build folders, or a commit that no other branch has.
     async fn holds_work(&self, config: &Config) -> Result<bool, String> {
-        let status = ["status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal"];
+        let status = ["status", "--porcelain", "-z", "--ignored", "--untracked-files=normal"];
         let status = git(config, &self.path, &status).await?;
         let linked = &config.settings.worktree.symlink_directories;
         let is_disposable = |line: &str| {

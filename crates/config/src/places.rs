@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nibiru_host::Env;
-pub(crate) use nibiru_policy::normalize as normalized;
+use nibiru_policy::normalize;
 
 use crate::{Problem, Scope, disk};
 
@@ -72,7 +72,7 @@ impl Places {
 
     /// Makes a path from a settings file absolute.
     pub(crate) fn resolve(&self, base: &Path, text: &str) -> PathBuf {
-        normalized(&nibiru_host::file::located(text, base, &self.home))
+        normalize(&nibiru_host::file::located(text, base, &self.home))
     }
 
     /// Claude Code's folder for a scope, then nibiru's, which wins.
@@ -125,7 +125,7 @@ pub(crate) fn folders_in(dir: &Path) -> [PathBuf; 2] {
 
 /// With symlinks resolved, if the path exists.
 pub(crate) fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| normalized(path))
+    path.canonicalize().unwrap_or_else(|_| normalize(path))
 }
 
 /// The main checkout must name the worktree in turn, or any folder could borrow its trust with a `.git` file.

@@ -140,13 +140,23 @@ impl Arguments {
             return Self::Parsed(Value::Object(Default::default()));
         }
         match serde_json::from_str(text) {
-            Ok(value) if depth(&value) > MAX_ARGUMENT_DEPTH => {
-                Self::broken(text, format!("the arguments are nested over {MAX_ARGUMENT_DEPTH} deep"))
-            }
-            Ok(value @ Value::Object(_)) => Self::Parsed(value),
-            Ok(_) => Self::broken(text, "the arguments must be one JSON object"),
+            Ok(value) => Self::of(value),
             Err(error) => Self::broken(text, error.to_string()),
         }
+    }
+
+    pub(crate) fn of(value: Value) -> Self {
+        let problem = match depth(&value) {
+            _ if !value.is_object() => "the arguments must be one JSON object".into(),
+            ..=MAX_ARGUMENT_DEPTH => return Self::Parsed(value),
+            _ => format!("the arguments are nested over {MAX_ARGUMENT_DEPTH} deep"),
+        };
+        Self::Broken { text: value.to_string(), problem }
+    }
+
+    /// `None` if they are broken.
+    pub fn value(&self) -> Option<&Value> {
+        if let Self::Parsed(value) = self { Some(value) } else { None }
     }
 
     pub(crate) fn broken(text: &str, problem: impl Into<String>) -> Self {

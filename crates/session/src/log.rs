@@ -97,11 +97,14 @@ impl Log {
             self.write(&mut entry)?;
         }
         let (from, to) = (source.paths(), &self.paths);
-        let subagents = from
-            .subagents()
-            .into_iter()
-            .map(|paths| (paths.log().to_owned(), to.subagent(paths.agent_id()).log().to_owned()));
-        for (original, copy) in subagents.chain([(from.plan(), to.plan())]) {
+        let mut files = vec![(from.plan(), to.plan())];
+        for original in from.subagents() {
+            let copy = to.subagent(original.agent_id());
+            let blobs = original.blobs().read_dir().into_iter().flatten().flatten();
+            files.extend(blobs.map(|blob| (blob.path(), copy.blobs().join(blob.file_name()))));
+            files.push((original.log().to_owned(), copy.log().to_owned()));
+        }
+        for (original, copy) in files {
             if let Ok(bytes) = std::fs::read(original) {
                 file::write_private(&copy, &bytes).map_err(Error::io("write", &copy))?;
             }

@@ -1,7 +1,6 @@
 //! Where sessions live: `<home>/projects/<key>/<id>.jsonl`, with a folder `<id>/` beside each log.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -116,10 +115,9 @@ impl SessionPaths {
     /// Removes the log and all that is stored beside it. The caller holds the [`Log`](crate::Log).
     pub fn delete(&self) -> Result<(), Error> {
         let folder = self.folder();
-        match fs::remove_dir_all(&folder) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io("delete", &folder)(error)),
-            _ => fs::remove_file(&self.log).map_err(Error::io("delete", &self.log)),
-        }
+        nibiru_host::file::unless_missing(fs::remove_dir_all(&folder))
+            .map_err(Error::io("delete", &folder))?;
+        fs::remove_file(&self.log).map_err(Error::io("delete", &self.log))
     }
 
     pub(crate) fn blobs(&self) -> PathBuf {

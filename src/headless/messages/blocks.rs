@@ -1,7 +1,7 @@
 //! Replies and results in the shapes of the Messages API.
 
 use nibiru_agent::{Finished, error_name, message_uuid};
-use nibiru_model::{Arguments, Block, Content, Error, Reply, Usage};
+use nibiru_model::{Block, Content, Error, Reply, Usage};
 use serde_json::{Value, json};
 
 /// One message for each block.
@@ -72,10 +72,7 @@ fn reply_block(block: &Block) -> Value {
             json!({"type": "thinking", "thinking": text, "signature": signature})
         }
         Block::Call(call) => {
-            let input = match &call.arguments {
-                Arguments::Parsed(input) => input.clone(),
-                Arguments::Broken { .. } => json!({}),
-            };
+            let input = call.arguments.value().cloned().unwrap_or_else(|| json!({}));
             json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input})
         }
         Block::Opaque { native } => native.clone(),

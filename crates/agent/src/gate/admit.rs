@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::consent::Settled;
+use super::shape::remove_keys;
 use super::{Admitted, Caller, Passed, Proposal, verdict_of};
 use crate::agent::Agent;
 use crate::hooks::DEFERRED;
@@ -35,7 +36,13 @@ impl Agent {
             }
         };
         let admission = cancel.run_until_cancelled(admission).await;
-        admission.unwrap_or_else(|| Err(Passed::failed(describe(call), prompts::NOT_RUN).into()))
+        let admission =
+            admission.unwrap_or_else(|| Err(Passed::failed(describe(call), prompts::NOT_RUN).into()));
+        // A refusal may quote a hook or a server.
+        admission.map_err(|mut passed: Stopped| {
+            self.make_fit(&mut passed);
+            passed
+        })
     }
 
     async fn admit_uninterrupted(
@@ -162,16 +169,22 @@ impl Agent {
         &self,
         original: &Call,
         proposal: &Proposal,
-        verdict: Verdict,
+        mut verdict: Verdict,
         allowed: bool,
         settled: Option<String>,
     ) -> Result<(), Stopped> {
         let call = &proposal.call;
         let is_original = matches!(&original.arguments, Arguments::Parsed(input) if *input == call.input);
+        let mut input = (!is_original).then(|| call.input.clone());
+        // A hook has the keys, and may have put one into the input or its reason.
+        let loaded = self.shared.loaded();
+        input.iter_mut().for_each(|input| remove_keys(input, &loaded));
+        let parts = verdict.parts.iter_mut().flat_map(|part| [&mut part.subject, &mut part.reason]);
+        parts.chain(&mut verdict.suggestions).for_each(|text| loaded.hide_keys(text));
         let record = CallRecord {
             call_id: call.id.clone(),
             tool: call.tool.clone(),
-            input: (!is_original).then(|| call.input.clone()),
+            input,
             cwd: proposal.cwd.clone(),
             mode: self.mode(),
             verdict,
@@ -186,10 +199,7 @@ impl Agent {
 }
 
 pub(super) fn describe(call: &Call) -> CallInfo {
-    let input = match &call.arguments {
-        Arguments::Parsed(input) => input.clone(),
-        Arguments::Broken { .. } => Value::Object(Default::default()),
-    };
+    let input = call.arguments.value().cloned().unwrap_or_else(|| json!({}));
     crate::mcp::undispatch(CallInfo {
         id: call.id.clone(),
         tool: call.name.clone(),

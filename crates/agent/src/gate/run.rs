@@ -14,7 +14,6 @@ use nibiru_tools::{Context, Failure, Output, Tool};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::shape::remove_keys;
 use super::{Admitted, Passed, Proposal};
 use crate::agent::Agent;
 use crate::{CallInfo, Event};
@@ -74,8 +73,7 @@ impl Agent {
         let is_an_edit = || !passed.result.changes.is_empty() && self.only_handles_files(&proposal);
         passed.ran_a_program =
             proposal.command().is_some() && !verdict.read_only && !cancel.is_cancelled() && !is_an_edit();
-        self.make_fit(&mut passed.result);
-        remove_keys(&mut passed.structured, &self.shared.loaded());
+        self.make_fit(&mut passed);
         passed.ending = passed.ending.or(crate::lock(&self.late_endings).remove(&call.id));
         passed
     }
@@ -98,8 +96,12 @@ impl Agent {
                 .ok_or("There is no shell.")?;
             run_guarded(bash, call.input.clone(), context).await
         };
-        let text = |output: Output| output.content.iter().filter_map(Content::as_text).collect();
-        run.await.map(text).map_err(|failure| failure.message)
+        let output = run.await.map_err(|failure| failure.message)?;
+        output.structured["backgroundTaskId"]
+            .as_str()
+            .into_iter()
+            .for_each(|id| self.shared.announce_task(id));
+        Ok(output.content.iter().filter_map(Content::as_text).collect())
     }
 
     pub(crate) async fn tool_context(

@@ -1,12 +1,12 @@
 //! Makes a result safe to log and to send, and small enough.
 
-use std::borrow::Cow;
+use std::path::PathBuf;
 
 use nibiru_host::file;
 use nibiru_model::Content;
-use nibiru_session::ResultRecord;
 use serde_json::Value;
 
+use super::Passed;
 use crate::agent::Agent;
 use crate::context::{clip, defuse};
 use crate::loaded::Loaded;
@@ -30,38 +30,40 @@ impl Agent {
     }
 
     /// Also moves a flood to a file.
-    pub(super) fn make_fit(&self, result: &mut ResultRecord) {
+    pub(super) fn make_fit(&self, passed: &mut Passed) {
         let (loaded, limit) = (self.shared.loaded(), self.output_limit());
+        let Passed { result, structured, refusal, .. } = passed;
+        remove_keys(structured, &loaded);
         self.make_safe(&mut result.content);
         let hunks = result.changes.iter_mut().flat_map(|change| &mut change.hunks);
-        for line in hunks.flat_map(|hunk| &mut hunk.lines).chain([&mut result.summary]) {
-            *line = loaded.without_keys(line).into_owned();
-        }
+        let reason = refusal.iter_mut().map(|refusal| &mut refusal.reason);
+        let lines = hunks.flat_map(|hunk| &mut hunk.lines).chain([&mut result.summary, &mut result.subject]);
+        lines.chain(reason).for_each(|line| loaded.hide_keys(line));
         let text = result.text();
         if text.len() <= limit + limit / 4 {
             return;
         }
-        let path = self
-            .shared
-            .paths
-            .outputs()
-            .join(format!("{}.txt", &blake3::hash(text.as_bytes()).to_hex()[..16]));
-        let pointer = match file::write_private(&path, text.as_bytes()) {
-            Ok(()) => format!("The whole output is in {}", result.saved.insert(path).display()),
-            Err(error) => format!("The whole output could not be saved: {error}"),
-        };
         result.content.retain(|content| content.as_text().is_none());
-        result.content.insert(0, Content::text(format!("{}\n\n[{pointer}]", clip(&text, limit / 2))));
+        let (start, path) = self.save_whole("output", &text, limit / 2);
+        result.content.insert(0, Content::text(start));
+        result.saved = path.or(result.saved.take());
+    }
+
+    /// Returns `shown` bytes of the text with a pointer to the rest, and the file if it could be written.
+    pub(crate) fn save_whole(&self, what: &str, text: &str, shown: usize) -> (String, Option<PathBuf>) {
+        let name = format!("{}.txt", &blake3::hash(text.as_bytes()).to_hex()[..16]);
+        let path = self.shared.paths.outputs().join(name);
+        let (pointer, saved) = match file::write_private(&path, text.as_bytes()) {
+            Ok(()) => (format!("is in {}", path.display()), Some(path)),
+            Err(error) => (format!("could not be saved: {error}"), None),
+        };
+        (format!("{}\n\n[The whole {what} {pointer}]", clip(text, shown)), saved)
     }
 }
 
 pub(super) fn remove_keys(value: &mut Value, loaded: &Loaded) {
     match value {
-        Value::String(text) => {
-            if let Cow::Owned(clean) = loaded.without_keys(text) {
-                *text = clean;
-            }
-        }
+        Value::String(text) => loaded.hide_keys(text),
         Value::Array(items) => items.iter_mut().for_each(|item| remove_keys(item, loaded)),
         Value::Object(fields) => fields.values_mut().for_each(|field| remove_keys(field, loaded)),
         _ => {}

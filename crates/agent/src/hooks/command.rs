@@ -63,11 +63,8 @@ pub(super) fn environment(config: &Config, hook: &Hook) -> Env {
     // These may be inherited from an agent that started this one.
     ["CLAUDE_ENV_FILE", "CLAUDE_EFFORT"].into_iter().for_each(|name| env.remove(name));
     env.set("CLAUDECODE", "1");
-    env.set("CLAUDE_PID", std::process::id().to_string());
     env.set("CLAUDE_PROJECT_DIR", &config.places.start);
-    if env.get("CLAUDE_CODE_ENTRYPOINT").is_none() {
-        env.set("CLAUDE_CODE_ENTRYPOINT", "cli");
-    }
+    crate::children::name_process(&mut env);
     env
 }
 

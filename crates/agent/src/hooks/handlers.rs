@@ -73,10 +73,7 @@ impl Agent {
         if loaded.config.env.is_on("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB") {
             loaded.secret_variables().for_each(|name| env.remove(&name));
         }
-        env.set("CLAUDE_CODE_SESSION_ID", shared.paths.id());
-        if let Some(effort) = self.effort() {
-            env.set("CLAUDE_EFFORT", effort.name());
-        }
+        self.name_session(&mut env);
         if matches!(hook.event, SessionStart | Setup | CwdChanged | FileChanged)
             && file::create_private_dir(&shared.paths.folder()).is_ok()
         {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use nibiru_config::Hook;
-use nibiru_host::file;
 use nibiru_session::{HookRun, Record};
 use serde_json::Value;
 
@@ -12,7 +11,6 @@ use super::answer::Answer;
 use super::payload::subject_of;
 use super::{Outcome, identity, is_detached, origin};
 use crate::agent::Agent;
-use crate::context::clip;
 use crate::{Event, HookCall, HookEnd, HookResult, lock};
 
 const MAX_TEXT_CHARS: usize = 10_000;
@@ -64,13 +62,7 @@ impl Agent {
         if text.chars().nth(MAX_TEXT_CHARS).is_none() {
             return text.into_owned();
         }
-        let name = format!("hook-{}.txt", &blake3::hash(text.as_bytes()).to_hex()[..16]);
-        let path = self.shared.paths.outputs().join(name);
-        let pointer = match file::write_private(&path, text.as_bytes()) {
-            Ok(()) => format!("The hook's whole text is in {}", path.display()),
-            Err(error) => format!("The hook's whole text could not be saved: {error}"),
-        };
-        format!("{}\n\n[{pointer}]", clip(&text, PREVIEW_BYTES))
+        self.save_whole("text of the hook", &text, PREVIEW_BYTES).0
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use nibiru_config::Places;
 use nibiru_host::file::FileChange;
-use nibiru_host::snapshot::{OpenStep, OpenWrite, Reason, Skipped, Snapshots, Step};
+use nibiru_host::snapshot::{Change, OpenStep, OpenWrite, Reason, Skipped, Snapshots, Step};
 use nibiru_policy::Effect;
 use nibiru_session::{Checkpoint, Record};
 use nibiru_tools::shell::TaskKind;
@@ -98,7 +98,7 @@ impl Agent {
         if !self.policy().setup().checkpoints {
             not_undone.push(format!("what commands changed, as {}", Reason::HomeFolder));
         }
-        not_undone.iter_mut().for_each(|text| *text = loaded.without_keys(text).into_owned());
+        not_undone.iter_mut().for_each(|text| loaded.hide_keys(text));
         let step = blocking(move || {
             shared.take_due_baseline();
             shared.cover_new_roots();
@@ -120,7 +120,9 @@ impl Agent {
                 let finish = move || {
                     let step = snapshots.after_step(step);
                     // What a background command or the user did meanwhile is not this call's doing.
-                    let changes = step.changes.iter().filter(|change| !change.uncertain).cloned().collect();
+                    let is_own =
+                        |change: &&Change| !change.uncertain || snapshots.was_brought_in(&change.path);
+                    let changes = step.changes.iter().filter(is_own).cloned().collect();
                     let changes = snapshots.file_changes(&Step { changes, ..step });
                     (Checkpoint { step, not_undone, was_long }, changes)
                 };

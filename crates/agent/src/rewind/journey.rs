@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use nibiru_config::Places;
 use nibiru_host::file::shown;
-use nibiru_host::snapshot::{Applied, Outcome, Plan, PlannedFile, Resolution, Skipped, Snapshots, Step};
+use nibiru_host::snapshot::{
+    Applied, Outcome, Plan, PlannedFile, Resolution, Skipped, Snapshots, State, Step,
+};
 use nibiru_model::Content;
 use nibiru_session::{Checkpoint, EntryId, Error, Log, Note, Record, SessionPaths, Source};
 use serde::{Deserialize, Serialize};
@@ -87,10 +89,9 @@ impl Journey {
     /// A file that changed only between steps, while a background command ran, is asked about like a conflict.
     pub fn preview(&self) -> RewindPreview {
         let sure = self.plan(|_| false);
-        let doubted = self.paths_where(|_, is_doubted| is_doubted);
-        let long = self.paths_where(|checkpoint, _| checkpoint.was_long);
+        let uncertain = self.uncertain_paths();
         let shown = |file: &PlannedFile, action| {
-            let uncertain = doubted.contains(&*file.path) || long.contains(&*file.path);
+            let uncertain = uncertain.contains(&*file.path);
             Some(FilePlan { change: file.preview.clone()?, action, uncertain })
         };
         let (mut files, mut skipped) = (Vec::new(), Vec::new());
@@ -102,10 +103,11 @@ impl Journey {
                 Outcome::CannotRestore(reason) => skipped.push(Skipped { path: file.path.clone(), reason }),
             }
         }
-        if !doubted.is_empty() {
-            let listed: HashSet<_> = sure.files.iter().map(|file| &file.path).collect();
-            let others = self.plan(|_| true).files.into_iter().filter(|file| !listed.contains(&file.path));
-            files.extend(others.filter_map(|file| shown(&file, UndoAction::Conflict)));
+        for file in self.held_back(&sure) {
+            match file.outcome {
+                Outcome::CannotRestore(reason) => skipped.push(Skipped { path: file.path, reason }),
+                _ => files.extend(shown(&file, UndoAction::Conflict)),
+            }
         }
 
         let mut said = HashSet::new();
@@ -133,12 +135,22 @@ impl Journey {
         let is_chosen = |path: &Path| overwrite.contains(&path.to_string_lossy());
         let plan = self.plan(is_chosen);
         let errand = Errand { log: log.path(), target: self.target.clone(), branch_from };
-        let mut left = Vec::new();
+        let uncertain = self.uncertain_paths();
+        let kept = |file: &PlannedFile| {
+            let why = if uncertain.contains(&*file.path) {
+                "the change may be your own"
+            } else {
+                "you changed it too"
+            };
+            format!("{} ({why})", shown(&file.path, &self.places.start))
+        };
+        let held_back = self.held_back(&plan).into_iter().filter(|file| file.preview.is_some());
+        let mut left: Vec<_> = held_back.map(|file| kept(&file)).collect();
         let resolve = |file: &PlannedFile| {
             if is_chosen(&file.path) {
                 return Resolution::Restore;
             }
-            left.push(format!("{} (you changed it too)", shown(&file.path, &self.places.start)));
+            left.push(kept(file));
             Resolution::Keep
         };
         let note = serde_json::to_string(&errand).unwrap_or_default();
@@ -163,11 +175,23 @@ impl Journey {
         self.snapshots.plan_undo(&self.checkpoints.iter().map(step).collect::<Vec<_>>())
     }
 
-    fn paths_where(&self, test: impl Fn(&Checkpoint, bool) -> bool) -> HashSet<&Path> {
+    /// The files that `plan` passes over because their every change may be the user's.
+    fn held_back(&self, plan: &Plan) -> Vec<PlannedFile> {
+        if !self.checkpoints.iter().flat_map(|it| &it.step.changes).any(|change| change.uncertain) {
+            return Vec::new();
+        }
+        let listed: HashSet<_> = plan.files.iter().map(|file| &file.path).collect();
+        self.plan(|_| true).files.into_iter().filter(|file| !listed.contains(&file.path)).collect()
+    }
+
+    /// Without a copy of what a step left, nobody can tell whether the user has changed it since.
+    fn uncertain_paths(&self) -> HashSet<&Path> {
         let changes =
             self.checkpoints.iter().flat_map(|it| it.step.changes.iter().map(move |change| (it, change)));
         changes
-            .filter(|(checkpoint, change)| test(checkpoint, change.uncertain))
+            .filter(|(checkpoint, change)| {
+                checkpoint.was_long || change.uncertain || matches!(change.after, State::Unsaved(_))
+            })
             .map(|(_, change)| &*change.path)
             .collect()
     }

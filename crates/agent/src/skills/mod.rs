@@ -163,6 +163,16 @@ impl Agent {
         allowed.chain(skill.disallowed_tools.iter().map(|rule| permission(Behavior::Deny, rule))).collect()
     }
 
+    /// For a resumed session.
+    pub(crate) fn adopt_hooks_of_invoked_skills(&self) {
+        let loaded = self.shared.loaded();
+        for (name, _) in &self.journal.view().skills {
+            let hooks =
+                lock(&loaded.skills).find(name).filter(|skill| !skill.fork).map(|skill| skill.hooks.clone());
+            self.adopt_hooks(&hooks.unwrap_or_default());
+        }
+    }
+
     /// Its hooks last for the session; its model and effort for the turn.
     fn take_on(&self, skill: &Skill) {
         self.adopt_hooks(&skill.hooks);

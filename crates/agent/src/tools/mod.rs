@@ -92,6 +92,20 @@ impl Agent {
             .collect()
     }
 
+    /// The names in `--tools` that are no tool's. Those of MCP tools are only known later.
+    pub(crate) fn unknown_chosen_tools(&self) -> Vec<&str> {
+        let (Some(chosen), tools) = (&self.shared.setup.tools, &self.built_in_tools) else {
+            return Vec::new();
+        };
+        let tools = [tools.clone(), self.tools()].concat();
+        let is_known = |name: &str| {
+            name.starts_with("mcp__")
+                || MAIN_ONLY.contains(&name)
+                || tools.iter().any(|tool| tool.name() == name)
+        };
+        chosen.iter().map(String::as_str).filter(|name| !is_known(name)).collect()
+    }
+
     /// The tools that the model is told of.
     pub(crate) fn offered_tools(&self) -> Vec<Arc<dyn Tool>> {
         let (policy, spare) = (self.policy(), self.profile().spare_edit_tool());

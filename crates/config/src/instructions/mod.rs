@@ -123,7 +123,7 @@ impl Instructions {
             return &[];
         }
         let path =
-            if path.starts_with(config.places.top()) { crate::places::normalized(path) } else { real(path) };
+            if path.starts_with(config.places.top()) { nibiru_policy::normalize(path) } else { real(path) };
         for (dir, trusted) in config.directories_down_to(&path, |dir| !self.visited.contains(dir)) {
             Reader {
                 all: self,

@@ -95,7 +95,7 @@ fn remote(url: &str) -> Option<(String, String)> {
         None => url.split_once(':').filter(|(host, _)| !host.contains('/'))?,
     };
     let host = authority.rsplit('@').next()?.split(':').next()?.trim_end_matches('.').to_lowercase();
-    let path = crate::places::normalized(Path::new(path.trim_matches('/'))).to_string_lossy().to_lowercase();
+    let path = nibiru_policy::normalize(Path::new(path.trim_matches('/'))).to_string_lossy().to_lowercase();
     Some((host.trim_start_matches("www.").to_owned(), path.trim_end_matches(".git").to_owned()))
 }
 

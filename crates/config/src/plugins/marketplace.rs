@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::store::MARKETPLACES_FILE;
 use super::{ENTRY_FILE, MANIFEST_FILE, Manifest, is_plugin_name};
 use crate::json::{Document, Node, or_report};
-use crate::places::normalized;
 use crate::{Config, Problem, Scope};
 
 pub const MARKETPLACE_FILE: &str = ".claude-plugin/marketplace.json";
@@ -185,8 +184,8 @@ fn entry(
     let source = match written.value.as_str() {
         Some(text) => {
             let base = if text.starts_with("./") { root.to_owned() } else { root.join(plugin_root) };
-            let folder =
-                Some(normalized(&base.join(text))).filter(|folder| folder.starts_with(normalized(root)));
+            let folder = Some(nibiru_policy::normalize(&base.join(text)))
+                .filter(|folder| folder.starts_with(nibiru_policy::normalize(root)));
             PluginSource::Folder(folder.ok_or_else(|| written.problem("is outside the marketplace"))?)
         }
         None => PluginSource::deserialize(written.value).map_err(|error| written.mismatch(&error))?,

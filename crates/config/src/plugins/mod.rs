@@ -14,7 +14,6 @@ use serde_json::{Map, Value};
 
 use crate::disk::Watch;
 use crate::json::{Document, or_report};
-use crate::places::normalized;
 use crate::settings::view::MASK;
 use crate::{Config, Installation, Problem};
 
@@ -172,8 +171,9 @@ impl Plugin {
     fn paths(&self, field: &str, problems: &mut Vec<Problem>) -> Option<Vec<PathBuf>> {
         let written: Vec<&str> = self.items(field).iter().filter_map(Value::as_str).collect();
         let inside = |text: &&str| {
-            let path =
-                normalized(&self.root.join(text.strip_prefix("${CLAUDE_PLUGIN_ROOT}/").unwrap_or(text)));
+            let path = nibiru_policy::normalize(
+                &self.root.join(text.strip_prefix("${CLAUDE_PLUGIN_ROOT}/").unwrap_or(text)),
+            );
             let trouble =
                 if !path.starts_with(&self.root) { "is outside the plugin" } else { "does not exist" };
             let is_good = path.starts_with(&self.root) && path.exists();

@@ -154,14 +154,17 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
 fn guess_legacy(bytes: &[u8]) -> &'static encoding_rs::Encoding {
     let start = encoding_rs::Encoding::ascii_valid_up_to(bytes).saturating_sub(16);
     let end = bytes.len().min(start + GUESS_BYTES);
-    // A stray `µ` or `£` is no evidence of another script.
-    if bytes[start..end].iter().filter(|byte| !byte.is_ascii()).count() < FEWEST_TELLING_BYTES {
-        return WINDOWS_1252;
-    }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes[start..end], end == bytes.len());
-    let guess =
-        if spells_kana(&bytes[start..end]) { SHIFT_JIS } else { detector.guess(None, Utf8Detection::Deny) };
+    let sample = &bytes[start..end];
+    let guess = if spells_kana(sample) {
+        SHIFT_JIS
+    } else if sample.iter().filter(|byte| !byte.is_ascii()).count() < FEWEST_TELLING_BYTES {
+        // A stray `µ` or `£` is no evidence of another script.
+        WINDOWS_1252
+    } else {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(sample, end == bytes.len());
+        detector.guess(None, Utf8Detection::Deny)
+    };
     if guess.decode_without_bom_handling_and_without_replacement(bytes).is_some() {
         guess
     } else {

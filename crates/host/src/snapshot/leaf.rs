@@ -86,6 +86,10 @@ impl Leaf {
         self.stamp == stamp && (self.is_settled || self.state.unsaved().is_some())
     }
 
+    pub(super) fn is_same_file_as(&self, other: &Self) -> bool {
+        self.stamp.inode == other.stamp.inode
+    }
+
     pub(super) fn saved_inode(&self) -> Option<u64> {
         self.state.blob().map(|_| self.stamp.inode)
     }

@@ -13,19 +13,32 @@ use super::tree::Folder;
 /// A file's birth is stamped by a clock that may lag by this much.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
-#[derive(Default)]
+/// The moves of one turn.
 pub(super) struct Moves {
+    turn_began: SystemTime,
     /// The inodes of the saved files that have left their paths.
     left: HashSet<u64>,
+    /// During the present scan.
     came: Vec<(PathBuf, u64)>,
+    pub(super) brought_in: HashSet<PathBuf>,
+}
+
+impl Default for Moves {
+    fn default() -> Self {
+        Self {
+            turn_began: SystemTime::now(),
+            left: HashSet::new(),
+            came: Vec::new(),
+            brought_in: HashSet::new(),
+        }
+    }
 }
 
 impl Moves {
     pub(super) fn note(&mut self, path: &Path, old: &Leaf, new: &Leaf) {
-        let (old, new) = (old.saved_inode(), new.saved_inode());
-        if old != new {
-            self.left.extend(old);
-            self.came.extend(new.map(|inode| (path.to_owned(), inode)));
+        if !old.is_same_file_as(new) {
+            self.left.extend(old.saved_inode());
+            self.came.extend(new.saved_inode().map(|inode| (path.to_owned(), inode)));
         }
     }
 
@@ -34,14 +47,16 @@ impl Moves {
         folder.folders.iter().for_each(|(_, inner)| self.note_loss_of(inner));
     }
 
-    /// Those that came from no saved path, and were there before `turn_began`.
-    pub(super) fn brought_in(self, turn_began: SystemTime) -> HashSet<PathBuf> {
+    /// Ends a scan. Returns the files that came from no saved path, and are older than the turn.
+    pub(super) fn settle(&mut self) -> HashSet<PathBuf> {
         let is_old_and_only = |path: &PathBuf| {
             path.symlink_metadata().is_ok_and(|file| {
-                file.nlink() == 1 && file.created().is_ok_and(|born| born + CLOCK_TICK < turn_began)
+                file.nlink() == 1 && file.created().is_ok_and(|born| born + CLOCK_TICK < self.turn_began)
             })
         };
-        let strangers = self.came.into_iter().filter(|(_, inode)| !self.left.contains(inode));
-        strangers.map(|(path, _)| path).filter(is_old_and_only).collect()
+        let strangers = self.came.drain(..).filter(|(_, inode)| !self.left.contains(inode));
+        let found: HashSet<_> = strangers.map(|(path, _)| path).filter(is_old_and_only).collect();
+        self.brought_in.extend(found.iter().cloned());
+        found
     }
 }

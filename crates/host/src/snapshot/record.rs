@@ -3,15 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
 use super::leaf::{Leaf, Saver};
+use super::moves::Moves;
 use super::scan::Scan;
 use super::store::touch;
 use super::tree::{CACHES, Folder};
 use super::watch::Watcher;
 use super::{Change, Reason, Skipped, Snapshots, State, Step};
 use crate::file::real_path;
+use crate::lock;
 
 /// A step under way. Dropping it leaves its changes to the user.
 #[must_use]
@@ -47,7 +48,7 @@ pub(super) struct Recorder {
     /// States that were recorded without a scan while steps were open, so that the next scan does not repeat them.
     recorded: HashMap<PathBuf, State>,
     has_made_room: bool,
-    turn_began: Option<SystemTime>,
+    moves: Mutex<Moves>,
 }
 
 struct Tree {
@@ -100,6 +101,12 @@ impl Snapshots {
         let mut recorder = self.recorder();
         self.scan(&mut recorder, Occasion::AfterStep);
         self.step_of(std::mem::take(&mut recorder.pending))
+    }
+
+    /// Whether a step of this turn moved the file here from a left-out place. Such a change is marked uncertain so
+    /// that a rewind asks about it, but it is the agent's.
+    pub fn was_brought_in(&self, path: &Path) -> bool {
+        lock(&self.recorder().moves).brought_in.contains(path)
     }
 
     /// Opens a step that changes only the file at `path`, wherever it is and ignored or not. It costs no scan.
@@ -186,9 +193,10 @@ impl Snapshots {
         // What a step changed never rests on the watcher, which misses writes through outside hard links.
         let touched =
             recorder.watcher.as_ref().and_then(Watcher::touched).filter(|_| occasion == Occasion::BeforeStep);
-        recorder.turn_began.take_if(|_| occasion == Occasion::Baseline);
-        let turn_began = *recorder.turn_began.get_or_insert_with(SystemTime::now);
-        let (mut changes, moves) = (Vec::<Change>::new(), Mutex::default());
+        if occasion == Occasion::Baseline {
+            recorder.moves = Mutex::default();
+        }
+        let mut changes = Vec::<Change>::new();
         for tree in &mut recorder.trees {
             let fills = occasion == Occasion::Baseline || !tree.is_scanned;
             let scan = Scan {
@@ -205,7 +213,7 @@ impl Snapshots {
                 reviews: fills,
                 entries: Default::default(),
                 changes: Default::default(),
-                moves: &moves,
+                moves: &recorder.moves,
                 is_altered: Default::default(),
             };
             scan.run(&mut tree.folder, &tree.root, records && tree.is_scanned);
@@ -223,7 +231,7 @@ impl Snapshots {
         if !records {
             recorder.pending.clear();
         }
-        let brought_in = moves.into_inner().unwrap_or_else(PoisonError::into_inner).brought_in(turn_began);
+        let brought_in = lock(&recorder.moves).settle();
         for mut change in changes {
             change.before = recorded.remove(&change.path).unwrap_or(change.before);
             change.uncertain = occasion != Occasion::AfterStep || brought_in.contains(&change.path);

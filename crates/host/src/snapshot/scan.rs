@@ -228,7 +228,9 @@ impl Scan<'_> {
         folder.walk(place.path, &mut |parent, name, state| {
             self.record(place, || Some(Change::new(parent.join(name), state.clone(), State::Absent)));
         });
-        lock(self.moves).note_loss_of(folder);
+        if place.records {
+            lock(self.moves).note_loss_of(folder);
+        }
     }
 
     fn record(&self, place: Place, change: impl FnOnce() -> Option<Change>) {

@@ -35,8 +35,10 @@ fn latin1_is_read_and_names_the_character_that_it_lacks() {
 }
 
 #[test]
-fn a_few_legacy_bytes_are_taken_for_latin1() {
-    for (bytes, text) in [(&b"5 \xb5m"[..], "5 µm"), (b"price \xa3 5", "price £ 5")] {
+fn a_few_legacy_bytes_are_taken_for_latin1_unless_they_spell_kana() {
+    for (bytes, text) in
+        [(&b"5 \xb5m"[..], "5 µm"), (b"price \xa3 5", "price £ 5"), (b"\x83e\x83X\x83g", "テスト")]
+    {
         assert_eq!(Encoding::detect(bytes).decode(bytes), text);
     }
 }

@@ -37,8 +37,8 @@ fn hermes<'t, 'a>(text: &'a str, tools: &'t [ToolSpec]) -> Found<'t, 'a> {
             let tool = tools.iter().find(|tool| name == tool.name)?;
             let arguments = match call.get("arguments").or(call.get("parameters")) {
                 Some(Value::String(json)) => Arguments::parse(json),
-                Some(value) => Arguments::parse(&value.to_string()),
-                None => Arguments::Parsed(call.into()),
+                Some(value) => Arguments::of(value.clone()),
+                None => Arguments::of(call.into()),
             };
             Some((tool, arguments, &text[values.byte_offset()..]))
         }
@@ -66,7 +66,7 @@ fn qwen_coder<'t, 'a>(text: &'a str, tools: &'t [ToolSpec]) -> Found<'t, 'a> {
     let mut arguments = Map::new();
     loop {
         if let Some(after) = rest.strip_prefix(FUNCTION_END) {
-            return Some((tool, Arguments::parse(&Value::from(arguments).to_string()), after));
+            return Some((tool, Arguments::of(arguments.into()), after));
         }
         let Some((name, value, after)) = parameter(rest) else {
             let problem = "each <parameter=NAME> must end with </parameter>, and the call with </function>";

@@ -83,7 +83,17 @@ fn rarely_used(name: &str, args: &[Arg]) -> Conduct {
 
 /// The files that other common programs are told to change.
 pub(super) fn targets(name: &str, args: &[Arg]) -> Vec<Arg> {
-    let options = Options::parse(args, if name == "install" { "-m -o -g -t --target-directory" } else { "" });
+    let valued = match name {
+        "install" => "-m -o -g -S -t --mode --owner --group --suffix --target-directory",
+        "rsync" => {
+            "-e -f -B -T --rsh --filter --exclude --include --exclude-from --include-from --files-from --link-dest \
+             --compare-dest --copy-dest --password-file --log-file --chmod --chown --bwlimit --timeout --port"
+        }
+        "scp" => "-c -i -l -o -F -J -P -S",
+        "patch" => "-d -i -o -p -r -z -B -D -F -V -Y --directory --input --output --strip --reject-file",
+        _ => "-S --suffix --reference",
+    };
+    let options = Options::parse(args, valued);
     let (operands, last) = (&options.operands[..], options.operands.len().saturating_sub(1));
     let named = match name {
         "install" if options.has("-t --target-directory") => {

@@ -54,7 +54,7 @@ pub(crate) enum Kind {
 pub(crate) enum Usage {
     /// An argument of an unknown program, which may not be a path at all.
     Mention,
-    /// A file that a program changes among other things. Only a deny or ask rule has a say about it.
+    /// A file that a program changes among other things. It counts only where writing is denied or asked about.
     Target,
     /// Sees names and sizes only.
     List,

@@ -222,7 +222,7 @@ fn a_denied_edit_holds_for_other_programs_that_name_the_file() {
         git -C gen restore g
         git checkout main -- gen/g
         install -m 644 a gen/g
-        rsync -a a gen/g
+        rsync -a a gen/g --exclude b
         gzip gen/g
         patch gen/g fix.diff
         ",
@@ -236,6 +236,8 @@ fn a_denied_edit_holds_for_other_programs_that_name_the_file() {
         install gen/g a
         gzip -c gen/g
         rsync a $host
+        rsync -a src/ out/ --exclude gen/g
+        patch -p1 -i gen/fix.diff
         ",
     );
 }

@@ -84,6 +84,16 @@ fn an_image_is_stored_beside_the_log_and_its_loss_costs_only_itself() {
 }
 
 #[test]
+fn a_fork_keeps_the_images_of_its_subagents() {
+    let (folder, paths) = stored(VERSION_1);
+    let image = prompt(Content::Image(Media { media_type: "image/png".into(), data: "aGVsbG8h".into() }));
+    Log::create(paths.subagent("a1"), folder.path(), None).unwrap().append(image.clone()).unwrap();
+    let fork = nibiru_session::Store::new(folder.path(), folder.path()).paths("fork");
+    Log::fork(&Reader::open(&paths).unwrap(), fork.clone()).unwrap();
+    assert_eq!(Reader::open(&fork.subagent("a1")).unwrap().path().next_back().unwrap().record, image);
+}
+
+#[test]
 fn a_branch_leaves_the_old_path_in_place() {
     let (_folder, paths) = stored(VERSION_1);
     let (mut log, before) = Log::resume(paths.clone()).unwrap();

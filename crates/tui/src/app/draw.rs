@@ -91,7 +91,9 @@ impl App {
             rows.extend(rows.is_empty().then(Line::default));
             rows.extend(todos);
         }
-        let commands = ui.own_commands.iter().filter(|_| ui.chat.has_asked_model());
+        let is_first_under_way =
+            !ui.chat.has_asked_model() && (ui.chat.has_running_calls() || !ui.chat.is_busy());
+        let commands = ui.own_commands.iter().skip(usize::from(is_first_under_way));
         rows.extend(
             commands.map(|command| Line::new(format!("  !{command} is waiting its turn"), theme.dim)),
         );

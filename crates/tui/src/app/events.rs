@@ -77,6 +77,9 @@ impl App {
             }
             Event::Rewound { prompt } => {
                 ui.say("Went back to before the prompt below.");
+                if prompt.contains("[Image #") {
+                    ui.say("Its images are not in the draft; attach them again.");
+                }
                 ui.editor.clear();
                 ui.editor.set_text(&prompt);
             }

@@ -40,6 +40,7 @@ impl App {
                 MAX_PASTE_BYTES >> 20
             )),
             Input::Paste(text) => {
+                self.again = None;
                 if !self.offer(|screen, _| screen.paste(&text)) {
                     self.ui.paste(&text);
                     self.completer.update(&mut self.ui.editor);

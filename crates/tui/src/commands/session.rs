@@ -8,10 +8,7 @@ use crate::screen::{Entry, Flow, List, Picker, Row};
 use crate::ui::Ui;
 
 pub(super) fn clear(ui: &mut Ui, _: &str) {
-    let way_back = way_back(ui);
-    ui.print(move |area| {
-        [area.heading("New conversation"), area.paragraph(2, &way_back, area.theme.dim)].concat()
-    });
+    ui.head_next_session("New conversation");
     ui.switch(CloseReason::Clear, SessionChoice::New, |_| {});
 }
 
@@ -25,10 +22,7 @@ pub(super) fn branch(ui: &mut Ui, title: &str) {
     if this == SessionChoice::New {
         return ui.complain("There is no saved conversation to copy yet.");
     }
-    let way_back = way_back(ui);
-    ui.print(move |area| {
-        [area.heading("Going on in a copy"), area.paragraph(2, &way_back, area.theme.dim)].concat()
-    });
+    ui.head_next_session("Going on in a copy");
     ui.switch(CloseReason::Resume, this, |setup| {
         setup.fork = true;
         setup.title = Some(title.to_owned()).filter(|title| !title.is_empty());
@@ -73,11 +67,4 @@ pub(super) fn add_dir(ui: &mut Ui, typed: &str) {
         ui.say(format!("Added {shown}."));
         Flow::Close
     }));
-}
-
-fn way_back(ui: &Ui) -> String {
-    match ui.this_session() {
-        SessionChoice::Named(id) => format!("/resume {id} goes back."),
-        _ => String::new(),
-    }
 }

@@ -181,6 +181,7 @@ impl Editor {
     pub fn clear(&mut self) {
         self.recall.remember(&self.chips.unfold(self.buffer.text()));
         self.replace(0..self.buffer.text().len(), "");
+        self.vim = self.vim.take().map(Vim::restarted);
     }
 
     /// Swaps the draft with the one that was put aside, at first an empty one.

@@ -14,6 +14,8 @@ use crate::transcript::Roots;
 use crate::ui::Ui;
 use crate::view::{Area, SEE_ALL, View, indent};
 
+/// One of them may go to saying that there is more.
+const FEWEST_BODY_ROWS: usize = 2;
 const DESTINATIONS: [(Destination, &str); 4] = [
     (Destination::Local, "in this project"),
     (Destination::Session, "in this session"),
@@ -98,15 +100,37 @@ impl Permit {
         self.ask.answer(Consent::Allow { input: None, updates, note })
     }
 
-    fn controls(&mut self, area: &Area) -> View {
-        let (answer, mut view) = (self.current(), self.list.view(area, self.answers.len()));
-        view.gap();
+    fn show_field(&self, view: &mut View, area: &Area) {
         if let Some(field) = &self.field {
-            let label =
-                Line::new(if answer == Answer::Always { "  Rules: " } else { "  Note: " }, area.theme.accent);
+            let label = if self.current() == Answer::Always { "  Rules: " } else { "  Note: " };
+            let label = Line::new(label, area.theme.accent);
             view.input(&label, field.view(area.inside(label.width()), &area.theme));
             view.extend(area.paragraph(2, &self.problem, area.theme.error));
         }
+    }
+
+    /// In a short terminal, what is being approved comes before reasons, hints and the other answers.
+    fn cramped(&mut self, mut view: View, body: Vec<Line>, area: &Area) -> View {
+        view.lines.truncate(1);
+        let mut controls = View::default();
+        self.show_field(&mut controls, area);
+        if self.field.is_none() {
+            let rows = area.height.saturating_sub(1 + body.len().min(FEWEST_BODY_ROWS));
+            let views = (1..=self.answers.len()).rev().map(|answers| self.list.view(area, answers));
+            controls = views
+                .reduce(|best, next| if best.lines.len() <= rows { best } else { next })
+                .unwrap_or_default();
+        }
+        let height = area.height.saturating_sub(1 + controls.lines.len()).max(1);
+        view.extend(Area { height, ..*area }.clip(body, SEE_ALL));
+        view.append(controls);
+        view
+    }
+
+    fn controls(&mut self, area: &Area) -> View {
+        let (answer, mut view) = (self.current(), self.list.view(area, self.answers.len()));
+        view.gap();
+        self.show_field(&mut view, area);
         view.extend(area.hints(match (answer, self.field.is_some()) {
             (Answer::No, true) => &["enter to send", "with no note the turn stops", "esc to go back"],
             (_, true) => &["enter to confirm", "esc to go back"],
@@ -127,7 +151,11 @@ impl Screen for Permit {
         let room = area.height.saturating_sub(view.lines.len() + controls.lines.len() + 3);
         let reasons = reasons(approval, &ui.chat.roots, &Area { height: room / 2, ..*area });
         let room = Area { height: room - reasons.len(), ..*area };
-        for part in [room.clip(body(approval, &room), SEE_ALL), reasons] {
+        let body = body(approval, area);
+        if room.height < body.len().min(FEWEST_BODY_ROWS) {
+            return self.cramped(view, body, area);
+        }
+        for part in [room.clip(body, SEE_ALL), reasons] {
             view.extend((!part.is_empty()).then(Line::default));
             view.extend(part);
         }

@@ -4,7 +4,7 @@ use nibiru_agent::Command;
 use nibiru_config::{Scope, SettingsFile, forget_key, store_key, stored_keys};
 use nibiru_model::{Host, ModelInfo, hosts};
 
-use super::model::{LOCAL, catalogue, facts, save_default};
+use super::model::{catalogue, facts, save_default};
 use crate::editor::Field;
 use crate::screen::{Entry, Flow, List, Picker, Row};
 use crate::transcript::Tone;
@@ -72,7 +72,7 @@ fn providers(ui: &Ui, running: &[ModelInfo]) -> Picker<Way> {
     };
     let mut rows: Vec<_> = hosts().iter().map(row).collect();
     if ui.setup.local.is_some() {
-        let embedded = Row::new(Way::Ready(LOCAL.into()), "Embedded model")
+        let embedded = Row::new(Way::Ready(nibiru_model::EMBEDDED.into()), "Embedded model")
             .detail("small, runs here, no key; downloaded once");
         rows.insert(rows.len().min(3), embedded);
     }

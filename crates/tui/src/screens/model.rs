@@ -9,8 +9,6 @@ use crate::format;
 use crate::screen::{Flow, List, Picker, Row};
 use crate::ui::Ui;
 
-/// The name of the embedded model.
-pub(super) const LOCAL: &str = nibiru_model::EMBEDDED;
 const HINTS: &[&str] = &["enter for this session", "tab to make it the default too", "esc to go back"];
 
 pub(crate) fn model(ui: &mut Ui, name: &str) {
@@ -26,16 +24,17 @@ fn pick_model(ui: &mut Ui, mut models: Vec<ModelInfo>) {
     models.splice(
         ..0,
         current.clone().filter(|current| {
-            current.provider != LOCAL && models.iter().all(|it| it.qualified_id() != current.qualified_id())
+            current.provider != nibiru_model::EMBEDDED
+                && models.iter().all(|it| it.qualified_id() != current.qualified_id())
         }),
     );
     let mut rows: Vec<_> = models
         .iter()
         .map(|model| Row::new(model.qualified_id(), model.qualified_id()).detail(facts(model)))
         .collect();
-    rows.extend(
-        ui.setup.local.is_some().then(|| Row::new(LOCAL.to_owned(), LOCAL).detail("embedded, small, free")),
-    );
+    rows.extend(ui.setup.local.is_some().then(|| {
+        Row::new(nibiru_model::EMBEDDED.to_owned(), nibiru_model::EMBEDDED).detail("embedded, small, free")
+    }));
     let is_current =
         |name: &String| current.as_ref().is_some_and(|it| *name == it.qualified_id() || *name == it.provider);
     let picker = Picker::new("Model", List::searchable(rows).starting_at(is_current), |ui, name| {

@@ -33,6 +33,9 @@ pub(crate) fn open(ui: &mut Ui, arguments: &str) {
 }
 
 fn resume(ui: &mut Ui, id: &str) {
+    if ui.info.is_some() {
+        ui.head_next_session("Resumed");
+    }
     // The session brings back its own mode.
     ui.switch(CloseReason::Resume, SessionChoice::Named(id.to_owned()), |setup| setup.mode = None);
 }

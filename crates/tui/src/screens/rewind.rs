@@ -17,6 +17,10 @@ use crate::{format, markdown};
 type Files = Rc<[(String, FilePlan)]>;
 
 pub(crate) fn open(ui: &mut Ui, _: &str) {
+    // The turn could change files that the preview has not shown.
+    if ui.chat.is_busy() {
+        return ui.complain("A turn is running. Wait for it or end it with Esc, and then go back.");
+    }
     ui.query(Query::RewindPoints, |ui, report| {
         let Report::RewindPoints(points) = report else { return };
         if points.is_empty() {
@@ -92,13 +96,27 @@ fn settle(ui: &mut Ui, rewind: Rewind, files: Files, first: usize) -> Option<Flo
     let open: Vec<_> =
         files[index..].iter().filter(is_conflict).map(|(_, plan)| plan.change.path.clone()).collect();
     // Each answer says how many files it restores, and where the questions go on.
+    let deletes = |plan: &FilePlan| plan.change.kind == ChangeKind::Deleted;
     let mut rows = vec![
         Row::new((0, index + 1), "Leave the file as it is"),
-        Row::new((1, index + 1), "Restore it, and lose my change"),
+        Row::new(
+            (1, index + 1),
+            if deletes(&plan) {
+                "Delete it, though it may be the only copy"
+            } else {
+                "Restore it, and lose my change"
+            },
+        ),
     ];
     if open.len() > 1 {
         rows.push(Row::new((0, files.len()), format!("Leave all {} as they are", open.len())));
-        rows.push(Row::new((open.len(), files.len()), format!("Restore all {}", open.len())));
+        let all = Row::new((open.len(), files.len()), format!("Restore all {}", open.len()));
+        rows.push(
+            match files[index..].iter().filter(is_conflict).filter(|(_, plan)| deletes(plan)).count() {
+                0 => all,
+                deleted => all.detail(format!("deletes {}", format::count(deleted, "file"))),
+            },
+        );
     }
     let title = match plan.uncertain {
         true => format!("The change to {name} may be your own"),
@@ -154,7 +172,8 @@ pub(crate) fn branches(ui: &mut Ui, _: &str) {
             let (age, here) =
                 (format::ago(branch.time.into()), if branch.is_current { "  this one" } else { "" });
             let detail = format!("{age}  {}{here}", format::count(branch.prompts, "prompt"));
-            let label = excerpt(&branch.last_prompt);
+            let label =
+                if branch.prompts == 0 { "(no prompt yet)".into() } else { excerpt(&branch.last_prompt) };
             Row::new(branch, label).detail(detail)
         });
         let list = List::searchable(rows).starting_at(|branch| !branch.is_current);

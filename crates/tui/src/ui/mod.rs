@@ -57,6 +57,8 @@ pub(crate) struct Ui {
     pub(crate) queued: Vec<Queued>,
     /// The `!` commands that have not ended yet.
     pub(crate) own_commands: Vec<String>,
+    /// While a `/` command runs: those of its draft, for the prompt that it may send.
+    command_images: Vec<crate::editor::Image>,
     pub(crate) link: Link,
     pub(crate) jobs: FuturesUnordered<LocalBoxFuture<'static, Then>>,
     pub(crate) effects: VecDeque<Effect>,
@@ -83,6 +85,7 @@ impl Ui {
             keymap: Keymap::new(keybindings),
             queued: Vec::new(),
             own_commands: Vec::new(),
+            command_images: Vec::new(),
             link: Link::default(),
             jobs: FuturesUnordered::new(),
             effects: VecDeque::new(),

@@ -31,7 +31,8 @@ impl Ui {
 
     /// As [`Self::submit`], for text that is not in the editor.
     pub(crate) fn submit_text(&mut self, text: &str) {
-        self.enter(text.to_owned(), text.to_owned(), Vec::new());
+        let images = std::mem::take(&mut self.command_images);
+        self.enter(text.to_owned(), text.to_owned(), images);
     }
 
     /// Gives the agent text that the user did not type, with nothing in it expanded.
@@ -58,18 +59,31 @@ impl Ui {
     pub(crate) fn take_all_back(&mut self) {
         for queued in std::mem::take(&mut self.queued) {
             self.send(Command::Withdraw(queued.id.clone()));
-            if !self.editor.is_empty() {
-                self.editor.insert("\n");
-            }
-            self.restore(queued);
+            self.add_to_draft(queued);
         }
     }
 
+    pub(super) fn add_to_draft(&mut self, queued: Queued) {
+        if !self.editor.is_empty() {
+            self.editor.insert("\n");
+        }
+        self.restore(queued);
+    }
+
     fn enter(&mut self, text: String, folded: String, images: Vec<Image>) {
-        if commands::run(&text, self) {
+        self.command_images = images;
+        let was_command = commands::run(&text, self);
+        let images = std::mem::take(&mut self.command_images);
+        if was_command && !images.is_empty() {
+            self.say("That command takes no image, so it was left out.");
+        }
+        if was_command {
             return;
         }
-        if let Some(command) = text.strip_prefix('!').map(str::trim).filter(|command| !command.is_empty()) {
+        if let Some(command) = text.strip_prefix('!').map(str::trim) {
+            if command.is_empty() {
+                return self.say("Type a command after the !, as in !git status.");
+            }
             self.own_commands.push(command.to_owned());
             return self.send(Command::Shell(command.to_owned()));
         }

@@ -13,6 +13,7 @@ pub(crate) struct Link {
     waiting: Vec<Command>,
     /// Where to return to if the next session cannot start.
     fallback: Option<SessionChoice>,
+    heading: Option<(&'static str, String)>,
 }
 
 #[derive(Default)]
@@ -109,6 +110,15 @@ impl Ui {
         }
     }
 
+    /// Heads the session that a switch starts, once the present one has said its last.
+    pub(crate) fn head_next_session(&mut self, title: &'static str) {
+        let way_back = match self.this_session() {
+            SessionChoice::Named(id) => format!("/resume {id} goes back."),
+            _ => String::new(),
+        };
+        self.link.heading = Some((title, way_back));
+    }
+
     /// What reopens the present conversation.
     pub(crate) fn this_session(&self) -> SessionChoice {
         match &self.info {
@@ -128,11 +138,15 @@ impl Ui {
         let waits = |id: &str| {
             self.link.waiting.iter().any(|sent| matches!(sent, Command::Prompt(it) if it.id == id))
         };
-        self.queued.retain(|queued| waits(&queued.id));
+        let dropped: Vec<_> = self.queued.extract_if(.., |queued| !waits(&queued.id)).collect();
+        dropped.into_iter().for_each(|queued| self.add_to_draft(queued));
         self.start();
     }
 
     fn started(&mut self, started: Result<Session, StartError>) {
+        if let Some((title, note)) = self.link.heading.take().filter(|_| started.is_ok()) {
+            self.print(move |area| [area.heading(title), area.paragraph(2, &note, area.theme.dim)].concat());
+        }
         match (started, self.link.fallback.take()) {
             (Ok(session), _) => {
                 self.link.waiting.drain(..).for_each(|command| session.send(command));

@@ -118,10 +118,9 @@ impl Stream {
                     .for_each(|key| drop(grow(key)));
             }
             "input_json_delta" => input.push_str(string(&delta["partial_json"])),
-            "citations_delta" => match fields.entry("citations").or_insert(Value::Null) {
-                Value::Array(citations) => citations.push(delta["citation"].clone()),
-                other => *other = json!([delta["citation"]]),
-            },
+            "citations_delta" => {
+                crate::wire::push(fields.entry("citations").or_insert(Value::Null), delta["citation"].clone())
+            }
             _ => {}
         }
     }

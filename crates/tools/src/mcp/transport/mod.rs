@@ -1,5 +1,6 @@
 //! Opens a connection over each kind of transport. Streamable HTTP is rmcp's; the others are a [`Channel`].
 
+mod answers;
 mod remote;
 mod sse;
 mod stdio;
@@ -9,13 +10,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use nibiru_config::Transport as Kind;
-use nibiru_model::foreign_json;
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ProtocolVersion, ServerJsonRpcMessage};
 use rmcp::service::{ClientLifecycleMode, serve_client_with_lifecycle_and_ct as serve};
 use rmcp::transport::Transport;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -82,7 +80,7 @@ impl Link {
     pub(super) async fn deliver(&self, message: Value) {
         let inlet = lock(&self.inlet).clone();
         if let Some(inlet) = inlet {
-            inlet.pass(message).await;
+            inlet.pass(message.to_string().as_bytes()).await;
         }
     }
 
@@ -121,22 +119,19 @@ impl Link {
     fn relayed(&self, desk: Arc<Desk>) -> Channel {
         let (inlet, incoming) = Inlet::open();
         *lock(&self.inlet) = Some(inlet.clone());
-        let send =
-            move |message: Value| -> Sending {
-                let (desk, inlet) = (desk.clone(), inlet.clone());
-                Box::pin(async move {
-                    let is_request = message.get("method").is_some() && message.get("id").is_some();
-                    let answer = desk.host.relay(&desk.server, message).await;
-                    if is_request {
-                        inlet
-                            .pass(answer.ok_or_else(|| {
-                                Fault::Other("the program that runs it gave no answer".into())
-                            })?)
-                            .await;
-                    }
-                    Ok(())
-                })
-            };
+        let send = move |message: Value| -> Sending {
+            let (desk, inlet) = (desk.clone(), inlet.clone());
+            Box::pin(async move {
+                let is_request = message.get("method").is_some() && message.get("id").is_some();
+                let answer = desk.host.relay(&desk.server, message).await;
+                if is_request {
+                    let answer = answer
+                        .ok_or_else(|| Fault::Other("the program that runs it gave no answer".into()))?;
+                    inlet.pass(answer.to_string().as_bytes()).await;
+                }
+                Ok(())
+            })
+        };
         Channel { send: Box::new(send), incoming, _reader: None }
     }
 }
@@ -178,32 +173,9 @@ impl Inlet {
         (Self(sender), receiver)
     }
 
-    /// Like `pass`, from text. Of an answer that is nested too deeply, the id can still be read.
-    async fn read(&self, json: &[u8]) -> bool {
-        #[derive(Deserialize)]
-        struct Outline {
-            id: Value,
-            method: Option<IgnoredAny>,
-        }
-        let unreadable = || match foreign_json::parse(json) {
-            Ok(Outline { id, method: None }) => Some(json!({"id": id, "error": null})),
-            _ => None,
-        };
-        let Some(message) = foreign_json::parse(json).ok().or_else(unreadable) else { return false };
-        self.pass(message).await
-    }
-
-    /// Returns whether it was a message. An answer that is malformed still ends its request.
-    async fn pass(&self, message: Value) -> bool {
-        let is_answer = message.get("method").is_none()
-            && (message.get("result").is_some() || message.get("error").is_some());
-        let id = message.get("id").filter(|_| is_answer).cloned();
-        let error = |id| json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32600, "message": "its answer is not valid JSON-RPC"}});
-        let Some(message) =
-            serde_json::from_value(message).ok().or_else(|| serde_json::from_value(error(id?)).ok())
-        else {
-            return false;
-        };
+    /// Returns whether it was a message.
+    async fn pass(&self, json: &[u8]) -> bool {
+        let Some(message) = answers::read(json, None) else { return false };
         let _ = self.0.send(message).await;
         true
     }

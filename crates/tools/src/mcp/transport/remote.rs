@@ -11,6 +11,7 @@ use reqwest::{Client, RequestBuilder, Response, Url};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{AuthClient, AuthError, StreamableHttpClientTransport};
 
+use super::answers::Mending;
 use crate::mcp::failure::Fault;
 use crate::mcp::{Launch, MAX_MESSAGE_BYTES, oauth};
 
@@ -40,13 +41,13 @@ impl Endpoint {
         Ok(Self { url, headers, client: AuthClient::new(client, manager) })
     }
 
-    pub(super) fn streamable(self) -> StreamableHttpClientTransport<AuthClient<Client>> {
+    pub(super) fn streamable(self) -> StreamableHttpClientTransport<Mending<AuthClient<Client>>> {
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str());
         config.custom_headers =
             self.headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         (config.max_sse_event_size, config.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
         config.reinit_on_expired_session = true;
-        StreamableHttpClientTransport::with_client(self.client, config)
+        StreamableHttpClientTransport::with_client(Mending(self.client), config)
     }
 
     /// A token that is refused is refreshed once.

@@ -35,7 +35,7 @@ pub(super) async fn open(endpoint: Endpoint, log: Arc<Log>) -> Result<Channel, F
         let mut throttle = Throttle::new();
         while let Some(Event { name, data }) = events.next().await {
             if matches!(name.as_str(), "" | "message") {
-                inlet.read(data.as_bytes()).await;
+                inlet.pass(data.as_bytes()).await;
             }
             throttle.admit(&log).await;
         }

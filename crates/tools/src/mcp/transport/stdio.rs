@@ -148,7 +148,7 @@ impl Lines {
     async fn take(&self, line: &[u8]) {
         let mut noise = line;
         if let Some(start) = memchr::memchr(b'{', line)
-            && self.inlet.read(&line[start..]).await
+            && self.inlet.pass(&line[start..]).await
         {
             noise = &line[..start];
         }
