@@ -101,3 +101,13 @@ fn writing_the_plan_runs_no_check() {
     assert_eq!(scene.read(scene.log().with_extension("").join("plan.md")), "a plan");
     assert!(!scene.exists("checked"));
 }
+
+#[test]
+fn any_exit_code_but_zero_fails_a_check() {
+    for check in ["test -z unformatted.go", "echo a | diff - a", "grep -q absent a"] {
+        let scene = Scene::new([write("a", "new")]);
+        scene.user_settings(json!({"checks": [check]}));
+        assert_eq!(scene.run(&["-p", "go", BYPASS]).code, Some(1), "{check}");
+        assert!(scene.last().mentions("Exit code 1"), "{check}");
+    }
+}

@@ -327,3 +327,12 @@ fn a_key_in_a_hooks_refusal_or_rewrite_reaches_neither_the_model_nor_the_log() {
         assert!(!scene.last().mentions(nibiru_testkit::API_KEY), "{event}");
     }
 }
+
+#[test]
+fn an_interrupt_during_the_first_hook_still_gives_a_result() {
+    let scene = hooked([], &[("SessionStart", command("echo $$ > pid; exec sleep 600"))]);
+    let child = scene.nibiru(&["-p", "go", "--output-format", "json"]).spawn().unwrap();
+    scene.pid_in("pid");
+    crate::support::signal(&child, rustix::process::Signal::INT);
+    assert_eq!(scene.finish(child).json()["subtype"], "error_during_execution");
+}

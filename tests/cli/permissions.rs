@@ -183,3 +183,15 @@ fn config_sets_gets_and_lists() {
     assert_eq!(scene.run(&["config", "unset", "permissions.defaultMode"]).code, Some(0));
     assert_eq!(scene.run(&["config", "list"]).stdout, "");
 }
+
+#[test]
+fn a_deny_that_cannot_match_what_was_meant_is_pointed_out() {
+    let scene = Scene::new([]);
+    let whole_path = format!("Read({}/a.pem)", scene.project().display());
+    let doubted = ["Read(**/*.{pem,key})", "Read($HOME/.ssh/**)", "bash(rm *)", &whole_path];
+    let sound = ["Read(/secrets/keys/**)", "Read(//etc/passwd)", "Bash(awk {a,b} *)", "Read(/tmp/**)"];
+    scene.user_settings(json!({"permissions": {"deny": ([doubted, sound].concat())}}));
+    let stderr = scene.ask("go", &[]).stderr;
+    doubted.iter().for_each(|rule| assert_has(&stderr, &format!("`{rule}` may match nothing")));
+    assert_eq!(stderr.lines().count(), doubted.len(), "{stderr}");
+}

@@ -118,3 +118,23 @@ fn built_in_commands_are_files_that_the_users_own_replace() {
     scene.ask("/usr/bin is full", &[]);
     assert!(scene.last().mentions("/usr/bin is full"));
 }
+
+#[test]
+fn inline_commands_keep_the_folder_and_the_apostrophes_of_their_arguments() {
+    let scene = Scene::new([Step::bash("cat top")]);
+    scene.write("top", "at-the-top");
+    scene.write("sub/inner", "");
+    scene.write_home(".claude/commands/c.md", "!`cd sub && ls` !`cat top` <$0> <$2> <$3>");
+    scene.ask("/c don't say it's 'so bad'", &[BYPASS]);
+    assert!(scene.server.request(0).mentions("inner at-the-top <don't> <it's> <so bad>"));
+    assert_eq!(scene.last().last_result(), "at-the-top");
+}
+
+#[test]
+fn a_forked_command_whose_model_fails_is_an_error() {
+    let scene = Scene::new([Step::error(400, "no such thing")]);
+    scene.write_home(".claude/commands/c.md", "---\ncontext: fork\n---\nwork");
+    let run = scene.run(&["-p", "/c"]);
+    assert_eq!(run.code, Some(1));
+    assert_has(&run.stdout, "no such thing");
+}

@@ -244,3 +244,11 @@ fn a_mistyped_tool_or_folder_is_named() {
     assert_has(&run.stderr, "nope is not a folder");
     assert_eq!(run.stderr.lines().count(), 2, "{run:?}");
 }
+
+#[test]
+fn a_schema_whose_tool_is_denied_is_refused_at_the_start() {
+    let scene = Scene::new([]);
+    let run = scene.run(&["-p", "go", "--json-schema", r#"{"type": "object"}"#, "--disallowedTools", "*"]);
+    assert_has(&run.stderr, "which a rule denies");
+    assert_eq!(scene.server.count(), 0);
+}

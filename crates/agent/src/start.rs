@@ -163,6 +163,12 @@ async fn open(
         }
     }
     require_sandbox(&shared).await?;
+    if agent.wants_structured_output() && agent.policy().removes_tool(tools::STRUCTURED_OUTPUT) {
+        let advice = "deny tools by name, or use --tools \"\" to offer no others";
+        return Err(StartError::Other(format!(
+            "--json-schema needs the StructuredOutput tool, which a rule denies; {advice}"
+        )));
+    }
     if let Some(title) = shared.setup.title.clone() {
         agent.journal.record(Record::Title { title })?;
     }

@@ -9,6 +9,7 @@ use nibiru_policy::{Behavior, Origin, Permission, split_rules};
 use crate::disk::Watch;
 use crate::json::or_report;
 use crate::plugins::installed;
+use crate::settings::doubts::doubt;
 use crate::settings::layer::{self, LayerFile, parse_rule};
 use crate::settings::merge::merged_settings;
 use crate::state::{self, UserState};
@@ -264,6 +265,8 @@ fn flag_rules(
         for text in lists.iter().flat_map(|list| split_rules(list)) {
             let rule =
                 or_report(parse_rule(text, behavior).map_err(|error| Problem::new(flag, error)), problems);
+            let doubts = rule.iter().filter_map(|rule| doubt(rule, behavior, &places.start));
+            problems.extend(doubts.map(|why| Problem::new(flag, why)));
             let (origin, anchor) = (Origin::Flag(flag.into()), places.start.clone());
             rules.extend(rule.map(|rule| Permission { rule, behavior, origin, anchor }));
         }

@@ -1,6 +1,7 @@
 //! Where a path really leads.
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 /// The system gives up on a path after this many links.
@@ -20,14 +21,21 @@ impl Resolved {
     pub(crate) fn new(path: &Path) -> Self {
         let mut names = vec![normalize(path)];
         let (mut real, mut entry) = (PathBuf::from("/"), None);
-        let mut rest = reversed_parts(path);
+        let (mut rest, mut missing) = (reversed_parts(path), None::<PathBuf>);
         while let Some(part) = rest.pop() {
             if part == ".." {
                 real.pop();
                 continue;
             }
             real.push(part);
-            let Some(target) = real.read_link().ok().filter(|_| names.len() <= MAX_LINKS) else { continue };
+            // Nothing lies below what is missing.
+            if missing.as_ref().is_some_and(|missing| real.starts_with(missing)) {
+                continue;
+            }
+            let link = real.read_link();
+            missing =
+                link.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound).then(|| real.clone());
+            let Some(target) = link.ok().filter(|_| names.len() <= MAX_LINKS) else { continue };
             if rest.is_empty() {
                 entry.get_or_insert_with(|| real.clone());
             }

@@ -1,5 +1,6 @@
 //! Runs the calls of one reply: those that only read side by side, any other alone and in order.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use nibiru_config::HookEvent;
@@ -59,8 +60,8 @@ impl Turn {
             }
         }
         batch.wait_until_running(0, &agent).await;
-        let place = |passed: &Passed| reply.calls().position(|call| call.id == passed.result.call_id);
-        batch.done.sort_by_cached_key(place);
+        let places: HashMap<_, _> = reply.calls().map(|call| &call.id).zip(0..).collect();
+        batch.done.sort_by_cached_key(|passed| places.get(&passed.result.call_id).copied());
         self.take_stock(batch).await
     }
 

@@ -101,7 +101,13 @@ impl Agent {
             .as_str()
             .into_iter()
             .for_each(|id| self.shared.announce_task(id));
-        Ok(output.content.iter().filter_map(Content::as_text).collect())
+        let text = Content::text_of(&output.content);
+        // For the model, exit code 1 from `diff` or `test` is an answer. For a check it is a failure.
+        if output.structured["returnCodeInterpretation"].is_null() {
+            Ok(text)
+        } else {
+            Err(format!("Exit code 1\n{text}"))
+        }
     }
 
     pub(crate) async fn tool_context(

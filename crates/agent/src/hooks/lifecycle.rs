@@ -32,6 +32,8 @@ impl Agent {
             _ if opening.needs_work && !self.inbox.wants_a_turn() => opened.and(Err(Ending::Failed(
                 "there is no prompt, and the session has no deferred call to go on with".into(),
             ))),
+            // Its one turn will never start, and the caller still waits for a result.
+            Err(Ending::Interrupted) if self.shared.setup.front == crate::Front::Unattended => opened,
             Err(Ending::Failed(problem)) => return self.warn(problem),
             _ => return,
         };

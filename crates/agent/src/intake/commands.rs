@@ -103,7 +103,7 @@ impl Turn {
             Ok(rendered) => Ok(rendered),
             Err(why) => {
                 self.agent.remind(Source::Reminder("command".into()), &why)?;
-                Err(Ending::Stopped(why))
+                Err(if skill.fork { Ending::Failed(why) } else { Ending::Stopped(why) })
             }
         }
     }

@@ -112,7 +112,9 @@ impl Agent {
         let arguments = Arguments::Parsed(json!({"command": command}));
         let call =
             Call { id: format!("inline_{}", uuid::Uuid::new_v4().simple()), name, arguments, native: None };
+        let cwd = self.shell.cwd();
         let passed = self.pass(&call, Caller::Skill { name: &skill.name, invoker }, cancel).await;
+        self.shell.return_to(cwd);
         let (name, file) = (&skill.name, skill.source.path.display());
         match (passed.refusal, passed.result) {
             (Some(refusal), _) => Err(format!(

@@ -6,6 +6,7 @@ use nibiru_policy::{Behavior, Origin, Permission, Rule, RuleError};
 use serde_json::Value;
 
 use super::check::{DEFAULTS, good_entries, is_section};
+use super::doubts::doubt;
 use crate::disk::Watch;
 use crate::json::{Document, Node, or_report};
 use crate::{Flags, HeldBack, Hook, Layer, Places, Problem, Scope, Source, Trust, hooks};
@@ -224,6 +225,9 @@ fn rules_in(top: &Node<'_>, anchor: &Path, problems: &mut Vec<Problem>) -> Vec<P
         for item in list.iter().flat_map(Node::items) {
             let Some(text) = item.value.as_str() else { continue };
             let rule = or_report(parse_rule(text, behavior).map_err(|error| item.problem(error)), problems);
+            problems.extend(
+                rule.iter().filter_map(|rule| doubt(rule, behavior, anchor)).map(|why| item.problem(why)),
+            );
             let origin = Origin::File { path: top.path.into(), line: item.line() };
             rules.extend(rule.map(|rule| Permission { rule, behavior, origin, anchor: anchor.into() }));
         }

@@ -1,6 +1,7 @@
 //! Settings files: their types, and how they are checked, merged, shown and edited.
 
 pub(crate) mod check;
+pub(crate) mod doubts;
 pub(crate) mod edit;
 pub(crate) mod layer;
 pub(crate) mod merge;

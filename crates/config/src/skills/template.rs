@@ -182,12 +182,16 @@ pub(super) fn next_command(text: &str) -> Option<(&str, &str, &str)> {
     None
 }
 
-/// Splits as a shell would, except that `#` is text, and so is every quote if one is left open, as in "don't".
+/// Splits as a shell would, except that `#` is text, as is the `'` in "don't", and every quote if one is left open.
 fn split_words(text: &str) -> Vec<String> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
+        let is_apostrophe = c == '\''
+            && word.as_ref().is_some_and(|word| word.ends_with(char::is_alphabetic))
+            && chars.peek().is_some_and(|next| next.is_alphabetic());
         match (quote, c) {
+            _ if is_apostrophe => word.get_or_insert_default().push(c),
             (None, _) if c.is_whitespace() => words.extend(word.take()),
             (None, '"' | '\'') => (quote, word) = (Some(c), word.or(Some(String::new()))),
             (Some(open), _) if c == open => quote = None,

@@ -10,6 +10,9 @@ use crate::paths::{Resolved, normalize};
 use crate::programs::{Arg, Kind, Options, Usage};
 use crate::wildcard::listed;
 
+/// A folder with a longer path counts as unknown, which bounds the work for a chain of `cd`.
+const MAX_FOLDER_BYTES: usize = 1024;
+
 impl Walker {
     /// `None` if the command is not such a builtin.
     pub(super) fn builtin(
@@ -101,6 +104,7 @@ impl Walker {
             }
             _ => None,
         };
+        let target = target.filter(|target| target.as_os_str().len() <= MAX_FOLDER_BYTES);
         let mut succeeded = state.clone();
         succeeded.forget(|name| name == "PWD");
         succeeded.directories = target.as_deref().map_or(vec![None], readings);

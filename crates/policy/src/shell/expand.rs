@@ -10,6 +10,9 @@ use super::walk::Walker;
 use crate::programs::Arg;
 use crate::wildcard::{HOLE, NamePattern};
 
+/// So many arguments are as much work as one command.
+const WORDS_PER_COMMAND: usize = 4;
+
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Atom {
     Bare(char),
@@ -23,12 +26,17 @@ pub(super) enum Atom {
 
 impl Walker {
     pub(super) fn arguments(&mut self, words: &[Word], state: &mut State) -> Vec<Arg> {
-        let mut args = Vec::new();
+        let (mut args, mut weight) = (Vec::new(), 0);
         for word in words {
             let variants = self.variants(word, state);
             let mut fields = Vec::new();
             variants.iter().for_each(|atoms| split(atoms, &mut fields));
-            self.spend(fields.iter().map(|field| 1 + field.text.len() / 64).sum::<usize>() / 8);
+            let before = weight / WORDS_PER_COMMAND;
+            weight += fields.iter().map(|field| 1 + field.text.len() / 64).sum::<usize>();
+            if !self.spend(weight / WORDS_PER_COMMAND - before) && !args.is_empty() {
+                args.push(Arg::anything());
+                break;
+            }
             for field in fields {
                 self.glob(field, &word.source, state, &mut args);
             }

@@ -204,6 +204,8 @@ fn huge_and_deep_lines_are_refused_without_harm() {
         "ls;".repeat(400_000),
         "{a,b}".repeat(99),
         "f() { f; f; }; f".into(),
+        format!("for a in {{1..99}}; do for b in {{1..99}}; do echo {}; done; done", "x ".repeat(500)),
+        format!("cat {}", ("{a,b}".repeat(10) + " ").repeat(800)),
         loops,
         doubling,
     ] {

@@ -15,6 +15,8 @@ use tempfile::TempDir;
 const VERSION_1: &str = include_str!("version-1.jsonl");
 /// The same format, with a `failure` and with an `encoding` of each wire.
 const WITH_ENCODINGS: &str = include_str!("version-1-encodings.jsonl");
+/// The kinds of entry that those two lack.
+const RARE_ENTRIES: &str = include_str!("version-1-rare.jsonl");
 
 fn stored(bytes: impl AsRef<[u8]>) -> (TempDir, SessionPaths) {
     let folder = TempDir::new().unwrap();
@@ -44,6 +46,15 @@ fn a_version_1_log_opens_whole() {
         let summary = Summary::read(paths).unwrap();
         assert_eq!((summary.title.as_deref(), summary.last_prompt.as_str()), (Some("greeting"), "Thanks."));
     }
+}
+
+#[test]
+fn the_rarer_entries_of_version_1_lose_nothing() {
+    let (_folder, paths) = stored(RARE_ENTRIES);
+    let reader = Reader::open(&paths).unwrap();
+    let written: Vec<_> = reader.all().map(|entry| serde_json::to_string(&entry).unwrap()).collect();
+    assert_eq!(written, Vec::from_iter(RARE_ENTRIES.lines()));
+    assert_eq!(reader.leaves(), [6, 7]);
 }
 
 #[test]

@@ -100,6 +100,11 @@ impl Shell {
         *lock(&self.place) = Place { root: root.to_owned(), cwd: root.to_owned() };
     }
 
+    /// Takes back a `cd`, given the earlier [`Self::cwd`].
+    pub fn return_to(&self, cwd: PathBuf) {
+        lock(&self.place).cwd = cwd;
+    }
+
     pub fn update(&self, change: impl FnOnce(&mut ShellSettings)) {
         change(&mut lock(&self.settings));
     }

@@ -56,7 +56,7 @@ const clock = (time) => new Date(time).toTimeString().slice(0, 8);
 
 function tokens(number) {
   if (number < 1000) return `${Math.round(number)}`;
-  if (number < 999500) return `${+(number / 1e3).toFixed(number < 99950 ? 1 : 0)}k`;
+  if (number < 999500) return `${+(number / 1e3).toFixed(number < 9950 ? 1 : 0)}k`;
   return `${+(number / 1e6).toFixed(1)}M`;
 }
 
