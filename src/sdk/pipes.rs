@@ -1,6 +1,6 @@
 //! Stdin and stdout, each on a thread of its own, so that a host which is slow with one never stalls the other.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::thread;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -61,7 +61,11 @@ impl Writer {
         let (written, deserted) = (closed.clone().drop_guard(), closed.clone());
         thread::spawn(move || {
             let _written = written;
-            while queue.blocking_recv().is_some_and(|line| write_all(line.as_bytes()).is_ok()) {}
+            while queue
+                .blocking_recv()
+                .is_some_and(|line| nibiru_host::stdout::Unbuffered.write_all(line.as_bytes()).is_ok())
+            {
+            }
         });
         // A host may die during a long command, when nothing is being written.
         thread::spawn(move || {
@@ -82,15 +86,4 @@ impl Writer {
         drop(self.lines);
         self.closed.cancelled().await;
     }
-}
-
-fn write_all(mut bytes: &[u8]) -> Result<(), Errno> {
-    while !bytes.is_empty() {
-        match rustix::io::write(stdout(), bytes) {
-            Ok(written) => bytes = &bytes[written..],
-            Err(Errno::AGAIN | Errno::INTR) => _ = poll(&mut [PollFd::new(&stdout(), PollFlags::OUT)], None),
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }

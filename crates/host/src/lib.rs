@@ -7,6 +7,8 @@ pub mod process;
 pub mod sandbox;
 pub mod snapshot;
 pub mod stdin;
+#[doc(hidden)]
+pub mod stdout;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

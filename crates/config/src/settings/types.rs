@@ -34,8 +34,6 @@ macro_rules! section {
     (@default $default:expr) => { $default };
 }
 
-const EFFORTS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
-
 section! {
     /// nibiru's settings. Claude Code's keys have the same names and meanings.
     Settings {
@@ -434,8 +432,9 @@ impl fmt::Debug for Scalar {
 }
 
 pub(crate) fn effort_named(name: &str) -> Result<String, String> {
-    let found = EFFORTS.into_iter().find(|effort| name.eq_ignore_ascii_case(effort));
-    found.map(str::to_owned).ok_or_else(|| format!("found `{name}`, expected one of {}", EFFORTS.join(", ")))
+    let efforts = nibiru_model::Effort::ALL.map(nibiru_model::Effort::name);
+    let found = efforts.into_iter().find(|effort| name.eq_ignore_ascii_case(effort));
+    found.map(str::to_owned).ok_or_else(|| format!("found `{name}`, expected one of {}", efforts.join(", ")))
 }
 
 fn effort<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {

@@ -90,6 +90,7 @@ impl Call {
         let verdict = &self.record.verdict;
         let says = |words: &str| verdict.parts.iter().any(|part| part.reason.contains(words));
         let as_then = || "as at the time".to_owned();
+        // Stored logs hold these words, so they must still be known here if the policy's wording changes.
         if says("a PreToolUse hook asks") {
             return Some(HookDecision::Ask(as_then()));
         }

@@ -24,7 +24,7 @@ enum Item {
 
 pub(crate) struct Form {
     request: Elicitation,
-    asking: Option<Asking<Elicitation, Elicited>>,
+    asking: super::Open<Elicitation, Elicited>,
     values: Map<String, Value>,
     list: List<Item>,
     /// Takes the list's place while an option is being chosen.
@@ -40,8 +40,15 @@ impl Form {
             .filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone())))
             .collect();
         let (list, problem) = (List::menu([]), String::new());
-        let mut form =
-            Self { request, asking: Some(asking), values, list, options: None, typing: None, problem };
+        let mut form = Self {
+            request,
+            asking: super::Open::new(asking),
+            values,
+            list,
+            options: None,
+            typing: None,
+            problem,
+        };
         form.redraw();
         form
     }
@@ -118,9 +125,7 @@ impl Form {
     }
 
     fn answer(&mut self, answer: Elicited) -> Flow {
-        if let Some(asking) = self.asking.take() {
-            asking.answer(answer);
-        }
+        self.asking.answer(answer);
         Flow::Close
     }
 
@@ -219,7 +224,7 @@ impl Screen for Form {
     }
 
     fn is_over(&self) -> bool {
-        self.asking.as_ref().is_none_or(Asking::is_withdrawn)
+        self.asking.is_over()
     }
 }
 

@@ -15,7 +15,7 @@ const ADVICE: &str = "Approve in the browser; the address is above, and on the c
 
 pub(crate) struct Login {
     title: String,
-    asking: Option<Asking<McpLogin, String>>,
+    asking: super::Open<McpLogin, String>,
     field: Field,
 }
 
@@ -26,7 +26,11 @@ impl Login {
         ui.say(url);
         // It is too long for one row, and so is hard to select.
         ui.effects.push_back(Effect::Signal(crate::clipboard::sequence(url)));
-        Self { title: format!("Log in to {server}"), asking: Some(asking), field: Field::default() }
+        Self {
+            title: format!("Log in to {server}"),
+            asking: super::Open::new(asking),
+            field: Field::default(),
+        }
     }
 }
 
@@ -48,7 +52,7 @@ impl Screen for Login {
         match key.code {
             KeyCode::Esc => return Flow::Close,
             KeyCode::Enter if !self.field.text().trim().is_empty() => {
-                self.asking.take().into_iter().for_each(|asking| asking.answer(self.field.text().into()));
+                self.asking.answer(self.field.text().into());
                 return Flow::Close;
             }
             _ => _ = self.field.key(key),
@@ -61,6 +65,6 @@ impl Screen for Login {
     }
 
     fn is_over(&self) -> bool {
-        self.asking.as_ref().is_none_or(Asking::is_withdrawn)
+        self.asking.is_over()
     }
 }

@@ -41,7 +41,7 @@ use crate::ui::Ui;
 pub(crate) fn ask(asking: Asking<Approval, Consent>, who: Option<&Subagent>, ui: &mut Ui) -> Box<dyn Screen> {
     let approval = asking.question.clone();
     let asker = who.map(|who| format!("{} ({}) asks: ", who.agent_type, who.description)).unwrap_or_default();
-    let ask = Ask { approval, asker, asking: Some(asking) };
+    let ask = Ask { approval, asker, asking: Open::new(asking) };
     if let Some(questions) = ask.approval.questions().filter(|questions| !questions.is_empty()) {
         Box::new(question::Questions::new(ask, questions))
     } else if let Some(plan) = ask.approval.plan().map(str::to_owned) {
@@ -52,18 +52,39 @@ pub(crate) fn ask(asking: Asking<Approval, Consent>, who: Option<&Subagent>, ui:
 }
 
 /// A question of the agent's, until it is answered.
+struct Open<Q, A>(Option<Asking<Q, A>>);
+
+impl<Q, A> Open<Q, A> {
+    fn new(asking: Asking<Q, A>) -> Self {
+        Self(Some(asking))
+    }
+
+    fn question(&self) -> Option<&Q> {
+        self.0.as_ref().map(|asking| &asking.question)
+    }
+
+    fn answer(&mut self, answer: A) {
+        if let Some(asking) = self.0.take() {
+            asking.answer(answer);
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.0.as_ref().is_none_or(Asking::is_withdrawn)
+    }
+}
+
+/// A call that waits for the user's consent.
 struct Ask {
     approval: Approval,
     /// What goes before the title: empty unless a subagent asks.
     asker: String,
-    asking: Option<Asking<Approval, Consent>>,
+    asking: Open<Approval, Consent>,
 }
 
 impl Ask {
     fn answer(&mut self, consent: Consent) -> Flow {
-        if let Some(asking) = self.asking.take() {
-            asking.answer(consent);
-        }
+        self.asking.answer(consent);
         Flow::Close
     }
 
@@ -73,7 +94,7 @@ impl Ask {
     }
 
     fn is_over(&self) -> bool {
-        self.asking.as_ref().is_none_or(Asking::is_withdrawn)
+        self.asking.is_over()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::ui::Ui;
 use crate::view::{Area, View};
 
 pub(crate) struct Pause {
-    asking: Option<Asking<Step, Pace>>,
+    asking: super::Open<Step, Pace>,
     /// `None` shows the whole JSON.
     list: List<Option<Pace>>,
 }
@@ -47,13 +47,13 @@ impl Pause {
             Row::new(Some(Pace::WithoutPauses), "Go on without pauses").detail("/step brings them back"),
             Row::new(None, "Show the whole JSON"),
         ];
-        Self { asking: Some(asking), list: List::menu(rows) }
+        Self { asking: super::Open::new(asking), list: List::menu(rows) }
     }
 }
 
 impl Screen for Pause {
     fn view(&mut self, _: &Ui, area: &Area) -> View {
-        let title = self.asking.as_ref().map_or("", |asking| &asking.question.title);
+        let title = self.asking.question().map_or("", |step| &step.title);
         let mut view = View { lines: area.heading(&format!("Paused before: {title}")), caret: None };
         view.append(self.list.view(area, area.height.saturating_sub(2)));
         view.extend(area.hints(&["enter to confirm", "esc to stop"]));
@@ -64,11 +64,11 @@ impl Screen for Pause {
         match (self.list.key(key), self.list.current().copied().flatten()) {
             (Pick::Chosen, Some(pace)) => {
                 ui.setup.step &= pace == Pace::ToNextPause;
-                self.asking.take().into_iter().for_each(|asking| asking.answer(pace));
+                self.asking.answer(pace);
                 Flow::Close
             }
             (Pick::Chosen, None) => {
-                if let Some(Step { title, json, .. }) = self.asking.as_ref().map(|it| it.question.clone()) {
+                if let Some(Step { title, json, .. }) = self.asking.question().cloned() {
                     ui.open(Pager::new(title, move |area: &Area| lines(&json, area)));
                 }
                 Flow::Stay
@@ -83,6 +83,6 @@ impl Screen for Pause {
     }
 
     fn is_over(&self) -> bool {
-        self.asking.as_ref().is_none_or(Asking::is_withdrawn)
+        self.asking.is_over()
     }
 }

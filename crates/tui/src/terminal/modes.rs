@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, Once};
 
 use nibiru_host::lock;
+use nibiru_host::stdout::Unbuffered;
 use rustix::stdio::stdout;
 use rustix::termios::{self, OptionalActions, Termios};
 
@@ -77,25 +78,6 @@ pub(super) fn turn_off(switch: Switch) -> io::Result<()> {
 /// One write, unbuffered, so that a frame reaches the terminal whole.
 pub(super) fn write(text: &str) -> io::Result<()> {
     Unbuffered.write_all(text.as_bytes())
-}
-
-struct Unbuffered;
-
-impl Write for Unbuffered {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        use rustix::event::{PollFd, PollFlags, poll};
-        loop {
-            match rustix::io::write(stdout(), bytes) {
-                // Another program has left the terminal non-blocking.
-                Err(rustix::io::Errno::AGAIN) => poll(&mut [PollFd::new(&stdout(), PollFlags::OUT)], None)?,
-                written => return Ok(written?),
-            };
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 fn restore_on_panic() {
