@@ -3,6 +3,7 @@
 use anyhow::Result;
 use nibiru_config::{Config, Places};
 use nibiru_ops::replay::{Replay, Today, folder_of};
+use nibiru_session::Store;
 
 use super::{load_config, say};
 use crate::args::ConfigArgs;
@@ -20,7 +21,11 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) async fn run(self, mut places: Places) -> Result<i32> {
-        let session = nibiru_ops::inspect::session(&places, self.session.as_deref())?;
+        let session = match &self.session {
+            // Not `inspect`'s search, which would import a transcript that has no verdicts.
+            Some(name) => Store::new(&places.nibiru_home, &places.start).find(name)?,
+            None => nibiru_ops::inspect::session(&places, None)?,
+        };
         if let Some(folder) = folder_of(&session)?.filter(|folder| *folder != places.start) {
             crate::report(&format!("nibiru: going by the settings of {}, where it ran.", folder.display()));
             places = Places::find(&places.env, &folder).map_err(anyhow::Error::msg)?;

@@ -112,4 +112,9 @@ fn a_short_terminal_still_shows_what_it_asks_about() {
             question.contains("touch important") && question.contains("1. Yes")
         });
     }
+    pty.resize(10, 80).send(DOWN).wait("❯ 2.").send(DOWN).until("all answers stay in sight", |pty| {
+        let screen = pty.screen();
+        let question = screen.rsplit_once("Run this?").unwrap_or_default().1;
+        question.contains("❯ 3.") && question.contains("1. Yes")
+    });
 }

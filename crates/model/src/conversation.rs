@@ -140,21 +140,23 @@ impl Arguments {
             return Self::Parsed(Value::Object(Default::default()));
         }
         match serde_json::from_str(text) {
-            Ok(value) => Self::of(value),
+            Ok(value) => match flaw(&value) {
+                Some(problem) => Self::broken(text, problem),
+                None => Self::Parsed(value),
+            },
             Err(error) => Self::broken(text, error.to_string()),
         }
     }
 
     pub(crate) fn of(value: Value) -> Self {
-        let problem = match depth(&value) {
-            _ if !value.is_object() => "the arguments must be one JSON object".into(),
-            ..=MAX_ARGUMENT_DEPTH => return Self::Parsed(value),
-            _ => format!("the arguments are nested over {MAX_ARGUMENT_DEPTH} deep"),
-        };
-        Self::Broken { text: value.to_string(), problem }
+        match flaw(&value) {
+            Some(problem) => Self::broken(&value.to_string(), problem),
+            None => Self::Parsed(value),
+        }
     }
 
     /// `None` if they are broken.
+    #[doc(hidden)]
     pub fn value(&self) -> Option<&Value> {
         if let Self::Parsed(value) = self { Some(value) } else { None }
     }
@@ -162,6 +164,14 @@ impl Arguments {
     pub(crate) fn broken(text: &str, problem: impl Into<String>) -> Self {
         Self::Broken { text: text.into(), problem: problem.into() }
     }
+}
+
+fn flaw(arguments: &Value) -> Option<String> {
+    if !arguments.is_object() {
+        return Some("the arguments must be one JSON object".into());
+    }
+    (depth(arguments) > MAX_ARGUMENT_DEPTH)
+        .then(|| format!("the arguments are nested over {MAX_ARGUMENT_DEPTH} deep"))
 }
 
 fn depth(value: &Value) -> usize {

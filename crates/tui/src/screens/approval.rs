@@ -116,10 +116,13 @@ impl Permit {
         self.show_field(&mut controls, area);
         if self.field.is_none() {
             let rows = area.height.saturating_sub(1 + body.len().min(FEWEST_BODY_ROWS));
-            let views = (1..=self.answers.len()).rev().map(|answers| self.list.view(area, answers));
-            controls = views
-                .reduce(|best, next| if best.lines.len() <= rows { best } else { next })
-                .unwrap_or_default();
+            // Drawing fewer answers scrolls the list, so the first height that fits is the last one tried.
+            for answers in (1..=self.answers.len()).rev() {
+                controls = self.list.view(area, answers);
+                if controls.lines.len() <= rows {
+                    break;
+                }
+            }
         }
         let height = area.height.saturating_sub(1 + controls.lines.len()).max(1);
         view.extend(Area { height, ..*area }.clip(body, SEE_ALL));
