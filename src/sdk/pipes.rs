@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::thread;
 
+use nibiru_host::stdout::Unbuffered;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::stdio::{stdin, stdout};
@@ -61,11 +62,7 @@ impl Writer {
         let (written, deserted) = (closed.clone().drop_guard(), closed.clone());
         thread::spawn(move || {
             let _written = written;
-            while queue
-                .blocking_recv()
-                .is_some_and(|line| nibiru_host::stdout::Unbuffered.write_all(line.as_bytes()).is_ok())
-            {
-            }
+            while queue.blocking_recv().is_some_and(|line| Unbuffered.write_all(line.as_bytes()).is_ok()) {}
         });
         // A host may die during a long command, when nothing is being written.
         thread::spawn(move || {

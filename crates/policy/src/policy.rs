@@ -45,6 +45,7 @@ impl Policy {
     }
 
     /// The same places, which are not resolved again.
+    #[doc(hidden)]
     pub fn without_rules(&self) -> Self {
         let Compiled { setup, matchers: _, working, home, private, readable, writable } = &*self.0;
         Self(Arc::new(Compiled {

@@ -79,6 +79,7 @@ impl SessionPaths {
     }
 
     /// For a subagent's log, the id by which the model and hooks know it.
+    #[doc(hidden)]
     pub fn agent_id(&self) -> &str {
         self.id().trim_start_matches("agent-")
     }

@@ -174,7 +174,7 @@ impl Agent {
         settled: Option<String>,
     ) -> Result<(), Stopped> {
         let call = &proposal.call;
-        let is_original = matches!(&original.arguments, Arguments::Parsed(input) if *input == call.input);
+        let is_original = original.arguments.value() == Some(&call.input);
         let mut input = (!is_original).then(|| call.input.clone());
         // A hook has the keys, and may have put one into the input or its reason.
         let loaded = self.shared.loaded();

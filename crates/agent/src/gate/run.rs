@@ -102,7 +102,7 @@ impl Agent {
             .into_iter()
             .for_each(|id| self.shared.announce_task(id));
         let text = Content::text_of(&output.content);
-        // For the model, exit code 1 from `diff` or `test` is an answer. For a check it is a failure.
+        // For the model, exit code 1 from `diff` or `test` is an answer. For a check or a `!` it is a failure.
         if output.structured["returnCodeInterpretation"].is_null() {
             Ok(text)
         } else {

@@ -47,7 +47,7 @@ impl Turn {
 
     async fn take_prompt(&mut self, mut prompt: Prompt) -> Result<bool, Ending> {
         let agent = self.agent.clone();
-        prompt.text = agent.shared.loaded().without_keys(&prompt.text).into_owned();
+        agent.shared.loaded().hide_keys(&mut prompt.text);
         agent.make_safe(&mut prompt.media);
         agent.shared.buffers.caught_up();
         self.tally.prompts.push(prompt.id.clone());

@@ -184,7 +184,7 @@ impl Journey {
         self.plan(|_| true).files.into_iter().filter(|file| !listed.contains(&file.path)).collect()
     }
 
-    /// Without a copy of what a step left, nobody can tell whether the user has changed it since.
+    /// Those that the user may have had a hand in. Without a copy of what a step left, nobody can tell.
     fn uncertain_paths(&self) -> HashSet<&Path> {
         let changes =
             self.checkpoints.iter().flat_map(|it| it.step.changes.iter().map(move |change| (it, change)));

@@ -105,6 +105,7 @@ impl Snapshots {
 
     /// Whether a step of this turn moved the file here from a left-out place. Such a change is marked uncertain so
     /// that a rewind asks about it, but it is the agent's.
+    #[doc(hidden)]
     pub fn was_brought_in(&self, path: &Path) -> bool {
         lock(&self.recorder().moves).brought_in.contains(path)
     }

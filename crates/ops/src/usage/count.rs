@@ -41,7 +41,6 @@ struct Answer {
 /// What the threads that read logs have in common.
 struct Count<'a> {
     places: &'a Places,
-    scope: Scope,
     zone: TimeZone,
     usage: Usage,
     /// A fork copies entries with their times and ids.
@@ -55,18 +54,16 @@ impl Usage {
         let from = scope.since.and_then(|day| day.to_zoned(zone.clone()).ok()).map(|day| day.timestamp());
         let sessions = Mutex::new(Store::all(&places.nibiru_home).into_iter().flat_map(|it| it.sessions()));
         let usage = Self { since: scope.since, ..Self::default() };
-        let count =
-            Mutex::new(Count { places, scope, zone, usage, seen: HashSet::new(), projects: HashMap::new() });
+        let count = Mutex::new(Count { places, zone, usage, seen: HashSet::new(), projects: HashMap::new() });
         let here = scope.this_project_only.then(|| project_of(&places.start, places));
         let is_wanted =
             |folder: &Path| here.as_ref().is_none_or(|here| *here == lock(&count).project_of(folder));
         let work = || {
             while let Some(session) = sessions.lock().ok().and_then(|mut sessions| sessions.next()) {
-                if from.is_none_or(|from| was_written_since(&session, from)) {
-                    charges(&session, is_wanted)
-                        .transpose()
-                        .into_iter()
-                        .for_each(|found| lock(&count).add(found));
+                if from.is_none_or(|from| was_written_since(&session, from))
+                    && let Some(found) = charges(&session, is_wanted).transpose()
+                {
+                    lock(&count).add(found);
                 }
             }
         };
@@ -99,7 +96,7 @@ impl Count<'_> {
             let reply = reply.side.take().map_or(reply, |side| *side);
             let Some(author) = reply.author.filter(|author| author.provider != IMPORTED) else { continue };
             let day = self.zone.to_datetime(time).date();
-            if self.scope.since.is_none_or(|since| day >= since) && self.seen.insert((time, id)) {
+            if self.usage.since.is_none_or(|since| day >= since) && self.seen.insert((time, id)) {
                 let key = (day, project.clone(), format!("{}/{}", author.provider, author.model));
                 *self.usage.rows.entry(key).or_default() +=
                     Sum { requests: 1, tokens: reply.usage, cost_usd: reply.cost_usd };

@@ -91,7 +91,9 @@ pub(super) fn targets(name: &str, args: &[Arg]) -> Vec<Arg> {
         }
         "scp" => "-c -i -l -o -F -J -P -S",
         "patch" => "-d -i -o -p -r -z -B -D -F -V -Y --directory --input --output --strip --reject-file",
-        _ => "-S --suffix --reference",
+        "chown" | "chgrp" | "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" | "dos2unix"
+        | "unix2dos" | "sponge" => "-S --suffix --reference",
+        _ => return Vec::new(),
     };
     let options = Options::parse(args, valued);
     let (operands, last) = (&options.operands[..], options.operands.len().saturating_sub(1));

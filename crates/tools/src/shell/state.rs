@@ -101,6 +101,7 @@ impl Shell {
     }
 
     /// Takes back a `cd`, given the earlier [`Self::cwd`].
+    #[doc(hidden)]
     pub fn return_to(&self, cwd: PathBuf) {
         lock(&self.place).cwd = cwd;
     }

@@ -67,6 +67,7 @@ fn log() -> String {
 fn readline_keys() {
     for (before, script, after) in [
         ("a👩‍👩‍👧e\u{301}|", "<BS><Left>x", "ax|👩‍👩‍👧"),
+        ("ab|", "<C-b><C-b><C-f>", "a|b"),
         ("a\nb|c", "<C-a>x<C-e>y", "a\nxbcy|"),
         ("a b/c.d|", "<C-w>", "a |"),
         ("a b/c.d|", "<A-BS><A-b>", "a b/|c."),

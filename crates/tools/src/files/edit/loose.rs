@@ -69,7 +69,7 @@ impl<'a> Search<'a> {
             }
         }
         // A quote that starts at its line's first word may have had all of its lines moved left.
-        let own = &self.text[self.text[..start].rfind('\n').map_or(0, |end| end + 1)..start];
+        let own = self.line_before(start);
         let is_moved_left = |(model, file): (&&str, &&str)| {
             file.strip_prefix(own).is_some_and(|rest| *model == rest || **model == rest.replace('\t', "    "))
         };
@@ -87,11 +87,14 @@ impl<'a> Search<'a> {
         Some((start..end, lines.collect::<Vec<_>>().join("\n")))
     }
 
+    fn line_before(&self, offset: usize) -> &'a str {
+        self.text[..offset].rsplit('\n').next().unwrap_or_default()
+    }
+
     /// White space counts inside a string, and a line's end counts after a comment.
     fn differs_in_meaning(&self, place: &Range<usize>) -> bool {
-        let line_start = self.text[..place.start].rfind('\n').map_or(0, |end| end + 1);
         let mut line = LineSoFar::default();
-        self.text[line_start..place.start].chars().for_each(|character| line.add(character));
+        self.line_before(place.start).chars().for_each(|character| line.add(character));
         let mut differs_in_quotes = false;
         for ((gap, character), (quoted, _)) in
             with_gaps(&self.text[place.clone()]).zip(with_gaps(self.old.trim()))

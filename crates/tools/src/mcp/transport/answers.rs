@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use nibiru_model::foreign_json;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::common::client_side_sse::BoxedSseResponse;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse as Posted,
@@ -29,23 +29,26 @@ struct Outline {
 }
 
 /// `None` for what is no message. `asked` is the id of the request that the text answers, where the transport knows.
-pub(super) fn read(json: &[u8], asked: Option<&Value>) -> Option<ServerJsonRpcMessage> {
-    let Ok(mut message) = foreign_json::parse::<Value>(json) else { return stand_in(json, asked) };
-    if let Some(asked) = asked.filter(|_| message.get("error").is_some() && message["id"].is_null()) {
-        message["id"] = asked.clone();
+pub(super) fn read(json: &[u8], asked: Option<&RequestId>) -> Option<ServerJsonRpcMessage> {
+    let message = foreign_json::parse(json).and_then(serde_json::from_value);
+    message.map_or_else(|_| stand_in(json, asked), |message| Some(addressed(message, asked)))
+}
+
+/// A server that could not read a request sends its error without the id.
+fn addressed(mut message: ServerJsonRpcMessage, asked: Option<&RequestId>) -> ServerJsonRpcMessage {
+    if let ServerJsonRpcMessage::Error(error) = &mut message {
+        error.id = error.id.take().or(asked.cloned());
     }
-    serde_json::from_value(message).ok().or_else(|| stand_in(json, asked))
+    message
 }
 
 /// An error in place of an answer that cannot be read.
-fn stand_in(json: &[u8], asked: Option<&Value>) -> Option<ServerJsonRpcMessage> {
+fn stand_in(json: &[u8], asked: Option<&RequestId>) -> Option<ServerJsonRpcMessage> {
     let Outline { id, method, result, error, jsonrpc } = foreign_json::parse(json).unwrap_or_default();
     // A line of a server's own log may have an `id` too.
     let id = id.filter(|_| result.or(error).or(jsonrpc).is_some());
-    let id = id
-        .as_ref()
-        .or(asked.filter(|_| json.trim_ascii_start().starts_with(b"{")))
-        .filter(|_| method.is_none())?;
+    let asked = asked.filter(|_| json.trim_ascii_start().starts_with(b"{"));
+    let id = id.or(asked.map(|id| json!(id))).filter(|_| method.is_none())?;
     let error = json!({"code": -32600, "message": "its answer is not valid JSON-RPC"});
     serde_json::from_value(json!({"jsonrpc": "2.0", "id": id, "error": error})).ok()
 }
@@ -54,10 +57,14 @@ fn stand_in(json: &[u8], asked: Option<&Value>) -> Option<ServerJsonRpcMessage> 
 #[derive(Clone)]
 pub(super) struct Mending<C>(pub(super) C);
 
-fn mended(events: BoxedSseResponse, asked: Option<Value>) -> BoxedSseResponse {
+fn mended(events: BoxedSseResponse, asked: Option<RequestId>) -> BoxedSseResponse {
+    // Nearly every event is sound, and goes on as it came.
+    let is_doubtful =
+        |data: &&String| matches!(serde_json::from_str(data), Err(_) | Ok(ServerJsonRpcMessage::Error(_)));
     Box::pin(events.map(move |event| {
         let mut event = event?;
-        let message = event.data.as_ref().and_then(|data| read(data.as_bytes(), asked.as_ref()));
+        let message =
+            event.data.as_ref().filter(is_doubtful).and_then(|data| read(data.as_bytes(), asked.as_ref()));
         event.data = message.map(|message| json!(message).to_string()).or(event.data);
         Ok(event)
     }))
@@ -92,22 +99,12 @@ impl<C: StreamableHttpClient + Sync> StreamableHttpClient for Mending<C> {
         } else {
             None
         };
-        Ok(
-            match self
-                .0
-                .post_message_with_response_limits(uri, message, session, token, headers, limits)
-                .await?
-            {
-                Posted::Sse(events, session) => {
-                    Posted::Sse(mended(events, asked.map(|id| json!(id))), session)
-                }
-                Posted::Json(ServerJsonRpcMessage::Error(mut error), session) => {
-                    error.id = error.id.or(asked);
-                    Posted::Json(ServerJsonRpcMessage::Error(error), session)
-                }
-                other => other,
-            },
-        )
+        let posted = self.0.post_message_with_response_limits(uri, message, session, token, headers, limits);
+        Ok(match posted.await? {
+            Posted::Sse(events, session) => Posted::Sse(mended(events, asked), session),
+            Posted::Json(answer, session) => Posted::Json(addressed(answer, asked.as_ref()), session),
+            other => other,
+        })
     }
 
     async fn delete_session(
