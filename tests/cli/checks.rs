@@ -9,7 +9,8 @@ const CHECK: &str = "grep -q good a.rs || { echo not-$((6*7)); exit 1; }";
 
 #[test]
 fn a_failure_goes_back_to_the_model_until_it_is_mended() {
-    let scene = Scene::new([Step::bash("echo bad > a.rs"), Step::text("all done"), write("a.rs", "good")]);
+    let scene =
+        Scene::new([Step::bash("echo bad > a.rs"), Step::text("all done"), Step::bash("echo good > a.rs")]);
     scene.user_settings(json!({"checks": [CHECK]}));
     assert_eq!(scene.ask("go", &[BYPASS]).stdout, "done\n");
     assert!(scene.server.request(2).mentions("not-42"));

@@ -31,3 +31,4 @@ mod subagents;
 mod support;
 mod turn;
 mod usage;
+mod worktrees;

@@ -25,7 +25,7 @@ fn succeed(scene: &Scene, args: &[&str]) -> String {
 #[test]
 fn undo_takes_back_edits_and_commands_but_keeps_the_users_work() {
     let script = "rm gone; echo agent >> notes; git add edited; git commit -qm mine";
-    let scene = Scene::new([write("edited", "new\n"), Step::bash(script)]);
+    let scene = Scene::new([read("edited"), write("edited", "new\n"), Step::bash(script)]);
     for name in ["edited", "gone", "notes"] {
         scene.write(name, "old\n");
     }
@@ -90,7 +90,7 @@ fn undo_says_what_it_cannot_know_of_an_ignored_file_that_shrank_or_grew() {
 
 #[test]
 fn undo_and_redo_walk_through_the_turns() {
-    let scene = Scene::new([write("f", "1"), done(), write("f", "2"), done()]);
+    let scene = Scene::new([read("f"), write("f", "1"), done(), write("f", "2"), done()]);
     scene.write("f", "0");
     scene.ask("one", &[BYPASS]);
     scene.ask("two", &[BYPASS, "-c"]);
@@ -129,7 +129,7 @@ fn what_subagents_and_formatting_hooks_change_is_undone_too() {
 
 #[test]
 fn a_rewind_that_was_killed_is_finished_and_logged() {
-    let scene = Scene::new([write("f", "agent")]);
+    let scene = Scene::new([read("f"), write("f", "agent")]);
     scene.write("f", "old");
     scene.ask("go", &[BYPASS]);
     // The log cannot grow, so the undo dies between its journal and its entry.

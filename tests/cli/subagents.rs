@@ -1,4 +1,4 @@
-//! Subagents and worktrees.
+//! Subagents.
 
 use nibiru_testkit::{Gate, Request, Server, Step, wait_until};
 use rustix::process::Signal;
@@ -167,31 +167,10 @@ fn the_main_thread_can_run_as_an_agent() {
 }
 
 #[test]
-fn a_worktree_is_removed_only_if_nothing_would_be_lost() {
-    let jobs = [
-        ("ls", false),
-        ("touch new.txt", true),
-        ("touch .env", true),
-        ("mkdir data; touch data/report.md", true),
-        ("mkdir build __pycache__; touch build/a.o __pycache__/a.pyc", false),
-        ("git commit -q --allow-empty -m work", true),
-    ];
-    for (command, stays) in jobs {
-        let scene = Scene::new([Step::bash(command)]);
-        scene.write(".gitignore", ".env\ndata/\nbuild/\n*.pyc\n");
-        scene.commit("start");
-        let run = scene.ask("go", &[BYPASS, "-w", "try"]);
-        assert_eq!(scene.exists(".nibiru"), stays, "{command}");
-        assert_eq!(scene.git(&["branch"]).contains("worktree-try"), stays);
-        assert_eq!(run.stderr.contains("on the branch worktree-try"), stays);
-        assert_eq!(scene.git(&["status", "--short"]), "");
-    }
-}
-
-#[test]
 fn an_isolated_subagent_edits_a_copy_under_the_same_rules() {
     let scene = Scene::new([
         delegate(json!({"isolation": "worktree"})),
+        read("a.txt"),
         write("a.txt", "changed"),
         read("private/key.txt"),
     ]);

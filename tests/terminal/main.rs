@@ -16,6 +16,7 @@ mod start;
 mod step;
 mod subagents;
 mod typing;
+mod worktrees;
 
 use nibiru_testkit::{Server, Step, Workspace};
 use pty::Pty;

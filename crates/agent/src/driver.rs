@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::Agent;
 use crate::inbox::Letter;
 use crate::turn::Turn;
-use crate::worktree::Worktree;
-use crate::{CloseReason, Command, Ending, Event, Front, Prompt, Report};
+use crate::workplace::Workplace;
+use crate::{CloseReason, Command, Ending, Event, Front, Prompt, Query, Report};
 
 /// How long the background commands of a program's run get to finish by themselves.
 const BACKGROUND_GRACE: Duration = Duration::from_secs(5);
@@ -27,7 +27,7 @@ pub(crate) struct Driver {
     running: Option<(JoinHandle<()>, CancellationToken)>,
     closing: Option<CloseReason>,
     is_used: bool,
-    worktree: Option<Worktree>,
+    workplace: Workplace,
 }
 
 /// Where the outcome of one command goes.
@@ -56,7 +56,7 @@ impl Driver {
     pub(crate) async fn run(
         agent: Arc<Agent>,
         source: &'static str,
-        worktree: Option<Worktree>,
+        workplace: Workplace,
         mut commands: UnboundedReceiver<Command>,
     ) {
         let is_used = source != "startup";
@@ -70,7 +70,7 @@ impl Driver {
             running: None,
             closing: None,
             is_used,
-            worktree,
+            workplace,
         };
         driver.spawn(|agent, cancel| agent.open_session(source, cancel));
         while driver.closing.is_none() || driver.running.is_some() {
@@ -149,6 +149,10 @@ impl Driver {
                 }
                 outcome => return receipt.sign(outcome),
             },
+            Command::LeaveWorktree(choice) => self.workplace.choice = choice,
+            Command::Query(Query::Worktree) if self.workplace.removable().is_none() => {
+                return receipt.report(Ok(Some(Report::Worktree(None))));
+            }
             Command::Query(query) => {
                 return drop(tokio::spawn(
                     async move { receipt.report(agent.answer(query).await.map(Some)) },
@@ -243,8 +247,11 @@ impl Driver {
             agent.warn(error.to_string());
         }
         shared.confiner.close();
-        if let Some(worktree) = self.worktree {
-            worktree.close(&shared.loaded().config).await.into_iter().for_each(|kept| agent.inform(kept));
+        // The next session may go on in the same worktree, or come back to it.
+        if !matches!(self.closing, Some(CloseReason::Clear | CloseReason::Resume))
+            && let Some(kept) = self.workplace.leave(&shared.loaded().config).await
+        {
+            agent.inform(kept);
         }
         agent.journal.release();
         shared.close_events();

@@ -46,6 +46,7 @@ mod tally;
 mod tasks;
 mod tools;
 mod turn;
+mod workplace;
 mod worktree;
 
 use nibiru_host::lock;

@@ -31,6 +31,13 @@ impl Agent {
             Query::RewindPoints => self.report_rewind_points().await?,
             Query::RewindPreview(prompt_id) => self.report_rewind_preview(prompt_id).await?,
             Query::Branches => self.report_branches().await?,
+            Query::Worktree => {
+                let work = match &shared.setup.current_worktree {
+                    Some(worktree) => worktree.work(&shared.loaded().config.env).await.ok(),
+                    None => None,
+                };
+                Report::Worktree(work)
+            }
             Query::Choices => {
                 let loaded = shared.loaded();
                 let agents = loaded.agents.all.iter().map(|it| (it.name.clone(), it.description.clone()));
@@ -61,6 +68,7 @@ impl Agent {
             id: shared.paths.id().to_owned(),
             transcript: shared.paths.log().to_owned(),
             project_dir: shared.setup.places.start.clone(),
+            worktree: shared.setup.current_worktree.clone(),
             tools: main.offered_tools().iter().map(|tool| tool.name().to_owned()).collect(),
             commands: [commands, main.server_commands()].concat(),
             mcp_servers: main.server_statuses(),

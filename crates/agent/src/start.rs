@@ -1,6 +1,6 @@
 //! Opens a session.
 
-use nibiru_config::{AgentDefinition, Places};
+use nibiru_config::AgentDefinition;
 use nibiru_host::file::located;
 use nibiru_host::process::Repository;
 use nibiru_model::ChoiceError;
@@ -20,8 +20,9 @@ use crate::loaded::Loaded;
 use crate::permissions::{Permissions, starting_mode};
 use crate::shared::Shared;
 use crate::subagent::Role;
-use crate::worktree::{Worktree, guards_in_worktree};
-use crate::{Command, Event, Front, SessionChoice, Setup, history, tools};
+use crate::workplace::{Origin, Workplace};
+use crate::worktree::guards_in_worktree;
+use crate::{Command, Event, Front, SessionChoice, Setup, Worktree, history, tools};
 
 /// A running session. Dropping `commands` closes it.
 pub struct Session {
@@ -75,34 +76,52 @@ pub async fn start(setup: Setup) -> Result<Session, StartError> {
 type Started = (Session, std::sync::Arc<Agent>);
 
 pub(crate) async fn start_with_agent(mut setup: Setup) -> Result<Started, StartError> {
-    let outside = Loaded::new(&setup, None);
-    let Some(name) = setup.worktree.clone() else { return open(setup, outside, Vec::new(), &mut None).await };
-    let name = if name.is_empty() { uuid::Uuid::new_v4().simple().to_string()[..8].to_owned() } else { name };
+    let mut loaded = Loaded::new(&setup, None);
     if setup.session == SessionChoice::New {
         setup.session_id.get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
     }
-    let known = serde_json::json!({"session_id": setup.session_id});
-    let worktree = Worktree::open(&outside.config, &name, None, known).await.map_err(StartError::Other)?;
-    let inside = Places::find(&setup.places.env, &worktree.path)
-        .map_err(|problem| StartError::Other(problem.to_string()))?;
-    // The checkout's own settings may not be committed, and its files are still there to be read.
-    let mut guards = guards_in_worktree(&outside.config.rules, &setup.places, &worktree.path);
-    guards.extend(outside.config.rules.iter().filter(|held| held.behavior != Behavior::Allow).cloned());
-    setup.places = Places { managed_dir: setup.places.managed_dir, ..inside };
-    let (loaded, mut worktree) = (Loaded::new(&setup, None), Some(worktree));
-    let session = open(setup, loaded, guards, &mut worktree).await;
-    if let Some(unused) = worktree {
-        unused.close(&outside.config).await;
+    // `-c -w NAME` means the newest session of that worktree.
+    let looks_inside = setup.session == SessionChoice::Latest
+        && setup.worktree.as_ref().is_some_and(|name| !name.is_empty());
+    let mut earlier = if looks_inside { None } else { earlier_session(&setup)? };
+    let origin = earlier.as_ref().map(Origin::of).transpose()?;
+    let mut workplace =
+        Workplace::choose(&setup, &loaded.config, origin.as_ref()).await.map_err(StartError::Other)?;
+    setup.current_worktree = workplace.worktree().cloned();
+    let mut guards = Vec::new();
+    let mut outside = None;
+    if let Some((worktree, folder)) = workplace.destination() {
+        if setup.places.project() != worktree.checkout && worktree.checkout.is_dir() {
+            setup.move_to(worktree, &worktree.checkout).map_err(StartError::Other)?;
+            loaded = Loaded::new(&setup, None);
+        }
+        // The checkout's own settings may not be committed, and its files are still there to be read.
+        let rules = &loaded.config.rules;
+        guards = guards_in_worktree(rules, &setup.places, &worktree.path);
+        guards.extend(rules.iter().filter(|held| held.behavior != Behavior::Allow).cloned());
+        setup.move_to(worktree, folder).map_err(StartError::Other)?;
+        outside = Some(std::mem::replace(&mut loaded, Loaded::new(&setup, None)));
+    }
+    workplace.hold_folders(&setup).await;
+    if looks_inside {
+        earlier = earlier_session(&setup)?;
+    }
+    let recorded = origin.and_then(|origin| origin.recorded);
+    let session = open(setup, loaded, guards, earlier, recorded, &mut workplace).await;
+    if let Some(outside) = outside {
+        workplace.abandon(&outside.config).await;
     }
     session
 }
 
-/// Takes the worktree once the session is sure to run.
+/// Takes the workplace once the session is sure to run. `recorded` is the worktree that the earlier log names.
 async fn open(
     mut setup: Setup,
     loaded: Loaded,
     guards: Vec<Permission>,
-    worktree: &mut Option<Worktree>,
+    earlier: Option<SessionPaths>,
+    recorded: Option<Worktree>,
+    workplace: &mut Workplace,
 ) -> Result<Started, StartError> {
     let git_status = status_ahead(&setup, &loaded.config);
     let definition = main_definition(&setup, &loaded)?;
@@ -116,7 +135,6 @@ async fn open(
         loaded.prompts.profile(name).map_err(StartError::Other)?;
     }
     let interrupted = crate::finish_interrupted_rewind(&setup.places);
-    let earlier = earlier_session(&setup)?;
     // Nothing is created until it is known that the session can run.
     starting_mode(&setup, &loaded.config, None).map_err(StartError::Other)?;
     let model = loaded.first_model(setup.model.as_deref()).await;
@@ -144,6 +162,9 @@ async fn open(
     model.measure_window().await;
     if is_new_mode {
         journal.record(Record::Mode { mode })?;
+    }
+    if let Some(worktree) = setup.current_worktree.clone().filter(|now| recorded.as_ref() != Some(now)) {
+        journal.record(Record::Worktree { worktree })?;
     }
 
     let ((event_sender, events), (commands, command_receiver)) = (unbounded_channel(), unbounded_channel());
@@ -174,6 +195,12 @@ async fn open(
     }
     shared.update_servers();
     greet(&agent, source, &damaged)?;
+    if let Some((worktree, _)) = workplace.destination()
+        && source != "startup"
+        && shared.setup.front != Front::Terminal
+    {
+        agent.inform(format!("The session goes on in the worktree {}.", worktree.path.display()));
+    }
     match interrupted {
         Ok(None) => {}
         Ok(Some(arrival)) => agent.inform(format!("Finished a rewind that was interrupted. {arrival}")),
@@ -181,7 +208,7 @@ async fn open(
     }
     notice.into_iter().for_each(|notice| agent.inform(notice));
     unstarted.0 = None;
-    tokio::spawn(Driver::run(agent.clone(), source, worktree.take(), command_receiver));
+    tokio::spawn(Driver::run(agent.clone(), source, std::mem::take(workplace), command_receiver));
     Ok((Session { commands, events }, agent))
 }
 

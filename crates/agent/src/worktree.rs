@@ -1,114 +1,120 @@
-//! Git worktrees, for `-w` and for subagents. One that holds any work is never removed.
+//! A worktree's lifetime, for sessions and subagents: git's or a hook's way in, and the way out that loses nothing.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::collections::HashSet;
+use std::path::Path;
 
 use nibiru_config::{BaseRef, Config, HookEvent, Places};
-use nibiru_host::process::{self, Spec};
-use nibiru_host::{file, snapshot};
+use nibiru_host::worktree::{self, Lease, Maker, Options, Unused, Work, Worktree};
 use nibiru_policy::{Behavior, Permission, Rule};
 use serde_json::{Value, json};
 
+use crate::WorktreeChoice;
 use crate::hooks::run_worktree_hook;
 
-/// A checkout of a large repository takes a while.
-const GIT_TIMEOUT: Duration = Duration::from_secs(1800);
-const MAX_NAME_BYTES: usize = 64;
+/// How much of a worktree's work a message names.
+const NAMED_WORK: usize = 3;
 
-pub(crate) struct Worktree {
-    pub path: PathBuf,
-    /// `None` when a WorktreeCreate hook made it.
-    branch: Option<String>,
-    session: Value,
+/// A worktree that is in use. No process removes it until this is closed or dropped.
+pub(crate) struct OpenWorktree {
+    pub worktree: Worktree,
+    /// It was made just now.
+    pub is_new: bool,
+    lease: Lease,
+    /// The fields that every hook gets, as far as they are known.
+    hook_fields: Value,
 }
 
-impl Worktree {
-    /// Takes the worktree of this name, or makes it from `base`, which by default the settings choose.
-    /// `session` holds the fields that every hook gets, as far as they are known.
-    pub(crate) async fn open(
+impl OpenWorktree {
+    /// Enters the worktree of this name, or makes it from `base`.
+    pub(crate) async fn named(
         config: &Config,
         name: &str,
-        base: Option<&str>,
-        session: Value,
+        base: BaseRef,
+        hook_fields: Value,
     ) -> Result<Self, String> {
-        let is_plain =
-            name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) && !name.starts_with(['.', '-']);
-        if !is_plain || name.len() > MAX_NAME_BYTES {
-            return Err(format!(
-                "`{name}` cannot name a worktree; use up to {MAX_NAME_BYTES} letters, digits, - and _"
-            ));
+        worktree::check_name(name)?;
+        let places = &config.places;
+        let hook = run_worktree_hook(config, HookEvent::WorktreeCreate, &hook_fields, json!({"name": name}));
+        if let Some(printed) = hook.await? {
+            let no_folder = "the WorktreeCreate hook did not print a folder";
+            let path = places.start.join(&printed).canonicalize().ok().filter(|_| !printed.is_empty());
+            let worktree = Worktree {
+                path: path.ok_or(no_folder)?,
+                name: name.to_owned(),
+                checkout: places.project().to_owned(),
+                maker: Maker::Hook,
+            };
+            let entered = Self::enter(worktree, hook_fields).await.ok_or(no_folder)?;
+            return Ok(Self { is_new: true, ..entered });
         }
-        let start = &config.places.start;
-        let hook = run_worktree_hook(config, HookEvent::WorktreeCreate, &session, json!({"name": name}));
-        if let Some(named) = hook.await? {
-            let path = Some(start.join(&named)).filter(|path| !named.is_empty() && path.is_dir());
-            let path = path.ok_or("the WorktreeCreate hook did not print a folder")?;
-            return Ok(Self { path, branch: None, session });
-        }
-        let checkout = config
-            .places
-            .main_checkout
-            .as_ref()
-            .ok_or("a worktree needs a git repository; run `git init` and commit first")?;
-        let folder = checkout.join(".nibiru/worktrees");
-        let (path, branch) = (folder.join(name), format!("worktree-{name}"));
-        if !path.join(".git").exists() {
-            let ignore = folder.join(".gitignore");
-            file::write(&ignore, b"*\n")
-                .map_err(|error| format!("cannot write {}: {error}", ignore.display()))?;
-            let added = add(config, &path, &branch, base).await;
-            added.inspect_err(|_| remove_if_unused(&folder))?;
-        }
-        Ok(Self { path, branch: Some(branch), session })
+        let (Some(checkout), Some(source)) = (&places.main_checkout, &places.repo_root) else {
+            return Err("a worktree needs a git repository; run `git init` and commit first".into());
+        };
+        let settings = &config.settings.worktree;
+        let options = Options {
+            checkout,
+            source,
+            from_origin: base == BaseRef::Fresh,
+            sparse_paths: &settings.sparse_paths,
+            linked_folders: &settings.symlink_directories,
+            env: &config.env,
+        };
+        let opened = worktree::open(name, &options).await?;
+        Ok(Self { worktree: opened.worktree, is_new: opened.is_new, lease: opened.lease, hook_fields })
     }
 
-    /// Removes it if nothing would be lost, or else says where the work is.
-    pub(crate) async fn close(self, config: &Config) -> Option<String> {
-        let path = self.path.to_string_lossy();
-        let kept = match &self.branch {
-            Some(branch) => format!("The worktree {path} has changes, so it stays, on the branch {branch}."),
-            None => format!("The worktree {path} stays."),
-        };
-        if self.holds_work(config).await.unwrap_or(true) {
-            return Some(kept);
-        }
-        let Some(branch) = &self.branch else {
-            let removed = run_worktree_hook(
-                config,
-                HookEvent::WorktreeRemove,
-                &self.session,
-                json!({"worktree_path": path}),
-            )
-            .await;
-            return removed.map_or_else(Some, |ran| ran.is_none().then_some(kept));
-        };
-        let checkout = config.places.main_checkout.as_ref()?;
-        let removed = async {
-            git(config, checkout, &["worktree", "remove", "--force", &path]).await?;
-            git(config, checkout, &["branch", "-D", branch]).await
-        };
-        let problem = removed.await.err();
-        self.path.parent().into_iter().for_each(remove_if_unused);
-        problem
-            .map(|problem| format!("The worktree {path} has no changes, but could not be removed: {problem}"))
+    /// `None` if it is gone.
+    pub(crate) async fn enter(worktree: Worktree, hook_fields: Value) -> Option<Self> {
+        let lease = Lease::of(&worktree).await;
+        worktree.exists().then_some(Self { worktree, is_new: false, lease, hook_fields })
     }
 
-    /// Changed or new files, ignored ones outside build folders, or a commit that no other branch has.
-    async fn holds_work(&self, config: &Config) -> Result<bool, String> {
-        let status = ["status", "--porcelain", "-z", "--ignored", "--untracked-files=normal"];
-        let status = git(config, &self.path, &status).await?;
-        let linked = &config.settings.worktree.symlink_directories;
-        let is_disposable = |line: &str| {
-            let ignored_folder = line.strip_prefix("!! ").filter(|path| path.ends_with('/'));
-            ignored_folder.is_some_and(|folder| snapshot::is_generated(&self.path.join(folder), true))
-                || linked.iter().any(|name| line.get(3..) == Some(name))
+    /// Leaves it, and removes it if `choice` allows that and nobody else uses it. Returns what stays, and why.
+    pub(crate) async fn close(self, config: &Config, choice: &WorktreeChoice) -> Option<String> {
+        let Self { worktree, lease, hook_fields, .. } = self;
+        drop(lease);
+        if !worktree.exists() {
+            return None;
+        }
+        let on_branch = worktree.branch().map(|name| format!(", on the branch {name}")).unwrap_or_default();
+        let stays = format!("The worktree {} stays{on_branch}", worktree.path.display());
+        let WorktreeChoice::Remove { discarding } = choice else { return Some(format!("{stays}.")) };
+        let removal = async {
+            let unused = worktree.unused().await?.ok_or("another session is using it")?;
+            let mut work = worktree.work(&config.env).await?;
+            let discarded: HashSet<&Work> = discarding.iter().collect();
+            work.retain(|work| !discarded.contains(work));
+            if !work.is_empty() {
+                return Err(format!("it holds {}", list(&work)));
+            }
+            remove(&worktree, unused, config, &hook_fields).await
         };
-        let branch = self.branch.as_deref().unwrap_or("HEAD");
-        let exclude = format!("--exclude={branch}");
-        let own = ["rev-list", "-1", "HEAD", branch, "--not", &exclude, "--branches", "--remotes", "--"];
-        Ok(!status.split_terminator('\0').all(is_disposable)
-            || !git(config, &self.path, &own).await?.is_empty())
+        removal.await.unwrap_or_else(|why: String| Some(format!("{stays}: {}.", why.trim_end_matches('.'))))
     }
+}
+
+/// Returns a word about the branch, if that stays.
+async fn remove(
+    worktree: &Worktree,
+    unused: Unused<'_>,
+    config: &Config,
+    hook_fields: &Value,
+) -> Result<Option<String>, String> {
+    if worktree.maker == Maker::Hook {
+        let fields = json!({"worktree_path": worktree.path.to_string_lossy()});
+        let ran = run_worktree_hook(config, HookEvent::WorktreeRemove, hook_fields, fields).await?;
+        return ran.map(|_| None).ok_or_else(|| "there is no WorktreeRemove hook".to_owned());
+    }
+    let branch = unused.remove(&config.env).await?;
+    Ok(branch.map(|branch| format!("The worktree is removed. Its branch {branch} stays.")))
+}
+
+fn list(work: &[Work]) -> String {
+    let mut named: Vec<_> = work.iter().take(NAMED_WORK).map(Work::to_string).collect();
+    if work.len() > NAMED_WORK {
+        named.push(format!("and {} more", work.len() - NAMED_WORK));
+    }
+    named.join(", ")
 }
 
 /// The deny and ask rules about paths, each pinned to the place that it names now and to that place's copy in
@@ -138,54 +144,4 @@ pub(crate) fn guards_in_worktree(rules: &[Permission], places: &Places, worktree
         }));
     }
     guards
-}
-
-async fn add(config: &Config, path: &Path, branch: &str, base: Option<&str>) -> Result<(), String> {
-    let (start, settings, target) = (&config.places.start, &config.settings.worktree, path.to_string_lossy());
-    let exists =
-        async |name: &str| git(config, start, &["rev-parse", "--verify", "--quiet", name]).await.is_ok();
-    let base = match base {
-        Some(base) => base,
-        None if settings.base_ref == BaseRef::Fresh && exists("origin/HEAD").await => "origin/HEAD",
-        None => "HEAD",
-    };
-    if exists(&format!("refs/heads/{branch}")).await {
-        git(config, start, &["worktree", "add", &target, branch]).await?;
-    } else {
-        git(config, start, &["worktree", "add", "--no-track", "-b", branch, &target, base]).await?;
-    }
-    if !settings.sparse_paths.is_empty() {
-        let paths = settings.sparse_paths.iter().map(String::as_str);
-        git(config, path, &["sparse-checkout", "set", "--"].into_iter().chain(paths).collect::<Vec<_>>())
-            .await?;
-    }
-    for name in &settings.symlink_directories {
-        let original = config.places.project().join(name);
-        if original.is_dir() && !path.join(name).exists() {
-            std::os::unix::fs::symlink(&original, path.join(name))
-                .map_err(|error| format!("cannot link {name}: {error}"))?;
-        }
-    }
-    Ok(())
-}
-
-/// Leaves nothing in the project once the last worktree has gone. `remove_dir` refuses a folder in use.
-fn remove_if_unused(folder: &Path) {
-    if std::fs::read_dir(folder).is_ok_and(|entries| entries.count() == 1)
-        && std::fs::remove_file(folder.join(".gitignore")).is_ok()
-    {
-        let _ = folder.ancestors().take(2).try_for_each(std::fs::remove_dir);
-    }
-}
-
-async fn git(config: &Config, cwd: &Path, args: &[&str]) -> Result<String, String> {
-    let run = async {
-        process::run(Spec { timeout: GIT_TIMEOUT, ..process::git_spec(cwd, &config.env, args).await? }).await
-    };
-    let finished = run.await.map_err(|error| format!("cannot run git: {error}"))?;
-    if finished.succeeded() {
-        Ok(finished.stdout_text())
-    } else {
-        Err(format!("git {}: {}", args[0], finished.stderr_text()))
-    }
 }

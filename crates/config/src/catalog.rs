@@ -155,8 +155,9 @@ impl Config {
     ) -> Vec<(PathBuf, bool)> {
         let start = &self.places.start;
         let below = path.ancestors().skip(1).take_while(|dir| dir.starts_with(start) && dir != start);
-        let mut found: Vec<_> =
-            below.take_while(|dir| is_new(dir)).map(|dir| (dir.to_owned(), self.trusts(dir))).collect();
+        // The top of a worktree would repeat what the project's own top has given.
+        let new = below.take_while(|dir| is_new(dir) && !self.places.is_worktree(dir));
+        let mut found: Vec<_> = new.map(|dir| (dir.to_owned(), self.trusts(dir))).collect();
         found.reverse();
         found
     }

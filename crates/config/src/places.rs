@@ -70,6 +70,29 @@ impl Places {
         folder_key(self.project())
     }
 
+    /// The main checkout and the top of the work tree, if the session is in a linked worktree.
+    pub(crate) fn checkout_and_worktree(&self) -> Option<(&Path, &Path)> {
+        Some((self.project(), self.top()))
+            .filter(|(checkout, top)| checkout != top && self.repo_root.as_deref() == Some(*top))
+    }
+
+    /// For a path of the main checkout, the same path in the session's worktree.
+    pub(crate) fn twin_in_worktree(&self, path: &Path) -> Option<PathBuf> {
+        let (checkout, worktree) = self.checkout_and_worktree()?;
+        let inner = path.strip_prefix(checkout).ok().filter(|_| !path.starts_with(worktree))?;
+        Some(worktree.join(inner))
+    }
+
+    /// Whether it is a file of the main checkout that the session's worktree has its own version of.
+    pub(crate) fn is_superseded(&self, path: &Path) -> bool {
+        self.twin_in_worktree(path).is_some_and(|twin| twin.exists())
+    }
+
+    /// Whether `dir` is the top of one of the project's linked worktrees.
+    pub(crate) fn is_worktree(&self, dir: &Path) -> bool {
+        main_checkout_of(dir).is_some_and(|checkout| checkout == self.project())
+    }
+
     /// Makes a path from a settings file absolute.
     pub(crate) fn resolve(&self, base: &Path, text: &str) -> PathBuf {
         normalize(&nibiru_host::file::located(text, base, &self.home))

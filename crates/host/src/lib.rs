@@ -1,4 +1,4 @@
-//! Processes, the sandbox, byte-exact files and snapshots.
+//! Processes, the sandbox, byte-exact files, snapshots and worktrees.
 
 mod address;
 mod env;
@@ -9,6 +9,7 @@ pub mod snapshot;
 pub mod stdin;
 #[doc(hidden)]
 pub mod stdout;
+pub mod worktree;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -15,6 +15,8 @@ const EXCERPT_MARGIN: usize = 60;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     ThisFolder,
+    /// This folder and its repository's worktrees.
+    WithWorktrees,
     Everywhere,
 }
 
@@ -103,8 +105,10 @@ fn transcripts(places: &Places) -> Transcripts {
 /// Newest first.
 #[doc(hidden)]
 pub fn logs(places: &Places, reach: Reach) -> Vec<SessionPaths> {
+    let here = Store::new(&places.nibiru_home, &places.start);
     let stores = match reach {
-        Reach::ThisFolder => vec![Store::new(&places.nibiru_home, &places.start)],
+        Reach::ThisFolder => vec![here],
+        Reach::WithWorktrees => [here.of_worktrees(&places.start), vec![here]].concat(),
         Reach::Everywhere => Store::all(&places.nibiru_home),
     };
     let mut logs: Vec<_> = stores.iter().flat_map(Store::sessions).collect();

@@ -107,6 +107,7 @@ impl Conversation {
             Record::Retry { .. }
             | Record::Failure { .. }
             | Record::Checkpoint(_)
+            | Record::Worktree { .. }
             | Record::Rewind { .. }
             | Record::Redo { .. } => {}
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use nibiru_host::file::FileChange;
 use nibiru_host::snapshot::Step;
+use nibiru_host::worktree::Worktree;
 use nibiru_model::{Content, Effort, Reply, ToolSpec};
 use nibiru_policy::{Mode, Verdict};
 use schemars::JsonSchema;
@@ -95,6 +96,10 @@ pub enum Record {
     },
     Mode {
         mode: Mode,
+    },
+    /// The session works in this worktree from here on, on every branch, and resumes there.
+    Worktree {
+        worktree: Worktree,
     },
     Title {
         title: String,

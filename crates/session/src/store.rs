@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use nibiru_host::worktree::Worktree;
+
 use crate::{Error, Summary};
 
 const LONGEST_KEY_STEM: usize = 120;
@@ -36,6 +38,13 @@ impl Store {
     /// The stores of all folders that have sessions.
     pub fn all(nibiru_home: &Path) -> Vec<Self> {
         children(&nibiru_home.join("projects")).map(|folder| Self { folder }).collect()
+    }
+
+    /// The stores of the worktrees of the repository around `start_dir`, but for this one.
+    pub fn of_worktrees(&self, start_dir: &Path) -> Vec<Self> {
+        let store =
+            |worktree: &Worktree| Self { folder: self.folder.with_file_name(project_key(&worktree.path)) };
+        Worktree::all_of(start_dir).iter().map(store).filter(|store| store.folder != self.folder).collect()
     }
 
     pub fn paths(&self, id: &str) -> SessionPaths {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use memchr::memmem;
+use nibiru_host::worktree::Worktree;
 
 use crate::skim::type_of;
 use crate::{Entry, Record, SessionPaths};
@@ -18,6 +19,7 @@ pub struct Summary {
     pub paths: SessionPaths,
     pub cwd: PathBuf,
     pub git_branch: Option<String>,
+    pub worktree: Option<Worktree>,
     pub title: Option<String>,
     pub first_prompt: String,
     pub last_prompt: String,
@@ -35,6 +37,7 @@ impl Summary {
             paths,
             cwd: PathBuf::new(),
             git_branch: None,
+            worktree: None,
             title: None,
             first_prompt: String::new(),
             last_prompt: String::new(),
@@ -49,6 +52,7 @@ impl Summary {
         for line in input.split(b'\n').map_while(Result::ok) {
             summary.take(&line);
         }
+        summary.worktree = summary.worktree.or_else(|| Worktree::around(&summary.cwd));
         Some(summary)
     }
 
@@ -61,7 +65,7 @@ impl Summary {
     fn take(&mut self, line: &[u8]) -> bool {
         let kind = type_of(line);
         let changed_files = || kind == "result" && memmem::find(line, br#""changes":["#).is_some();
-        if !(matches!(kind, "start" | "prompt" | "title") || changed_files()) {
+        if !(matches!(kind, "start" | "prompt" | "title" | "worktree") || changed_files()) {
             return false;
         }
         match serde_json::from_slice::<Entry>(line).map(|entry| entry.record) {
@@ -70,6 +74,7 @@ impl Summary {
                 return true;
             }
             Ok(Record::Start(start)) => (self.cwd, self.git_branch) = (start.cwd, start.git_branch),
+            Ok(Record::Worktree { worktree }) => self.worktree = Some(worktree),
             Ok(Record::Title { title }) => self.title = Some(title),
             Ok(Record::Result(result)) => {
                 for change in result.changes {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use nibiru_model::{Content, Effort};
 use nibiru_session::EntryId;
 
-use super::PermissionUpdate;
+use super::{PermissionUpdate, Work};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -57,6 +57,8 @@ pub enum Command {
         id: String,
         command: Box<Command>,
     },
+    /// Says what becomes of the session's worktree when it closes.
+    LeaveWorktree(WorktreeChoice),
     /// Interrupts, ends all that the session started, and closes the event stream.
     Close(CloseReason),
 }
@@ -101,6 +103,23 @@ pub enum Query {
     Branches,
     /// The models, subagents and output styles that can be chosen.
     Choices,
+    /// What removing the session's worktree would lose.
+    Worktree,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum WorktreeChoice {
+    Keep,
+    /// It stays all the same while another session uses it, or if it holds work other than this.
+    Remove {
+        discarding: Vec<Work>,
+    },
+}
+
+impl Default for WorktreeChoice {
+    fn default() -> Self {
+        Self::Remove { discarding: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

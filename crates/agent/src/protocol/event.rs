@@ -94,6 +94,8 @@ pub struct SessionInfo {
     pub id: String,
     pub transcript: PathBuf,
     pub project_dir: PathBuf,
+    /// The linked worktree that the session works in.
+    pub worktree: Option<super::Worktree>,
     pub tools: Vec<String>,
     /// The skills and commands that the user can type.
     pub commands: Vec<SlashCommand>,

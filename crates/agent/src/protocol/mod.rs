@@ -11,7 +11,7 @@ mod step;
 mod wire;
 
 pub use asking::{Approval, Asking, Choice, Consent, Destination, PermissionUpdate, Question};
-pub use command::{CloseReason, Command, Prompt, Query, Rewind, RewindScope};
+pub use command::{CloseReason, Command, Prompt, Query, Rewind, RewindScope, WorktreeChoice};
 pub use event::{
     Buffer, CallInfo, CheckRun, Compacted, Ending, Event, Finished, Level, Notice, SessionInfo, SlashCommand,
     Status, Subagent, TaskInfo, TaskState, TurnReport,
@@ -34,6 +34,7 @@ pub use {
 pub use nibiru_config::{Flags, HookEvent, Places};
 pub use nibiru_host::Env;
 pub use nibiru_host::file::FileChange;
+pub use nibiru_host::worktree::{Work, Worktree};
 pub use nibiru_model::{Content, Delta, Effort, ModelInfo, Reply, Usage};
 pub use nibiru_policy::{Behavior, Decision, Mode, Verdict};
 pub use nibiru_session::{EntryId, ResultRecord, Todo};

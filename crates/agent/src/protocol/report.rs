@@ -24,6 +24,8 @@ pub enum Report {
     RewindPreview(RewindPreview),
     Branches(Vec<Branch>),
     Choices(Choices),
+    /// What exists only in the worktree. `None` if the session has none that it could remove.
+    Worktree(Option<Vec<super::Work>>),
     /// What a tracked [`Command::Rewind`](crate::Command::Rewind) did to the files.
     Arrival(crate::Arrival),
 }

@@ -1,9 +1,10 @@
 //! What a session starts from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use nibiru_config::{Flags, Places};
+use nibiru_host::worktree::Worktree;
 use nibiru_model::{Effort, Provider};
 use nibiru_policy::Mode;
 use nibiru_tools::Tool;
@@ -37,6 +38,8 @@ pub struct Setup {
     pub keep_session: bool,
     /// Work in a git worktree of this name; an empty name is made up.
     pub worktree: Option<String>,
+    /// The worktree that a new session goes on in. Once a session has started, its own.
+    pub(crate) current_worktree: Option<Worktree>,
 
     pub model: Option<String>,
     pub fallback_models: Vec<String>,
@@ -127,6 +130,7 @@ impl Setup {
             title: None,
             keep_session: true,
             worktree: None,
+            current_worktree: None,
             model: None,
             fallback_models: Vec::new(),
             effort: None,
@@ -164,9 +168,39 @@ impl Setup {
             (self.model, self.effort) = (Some(status.model.qualified_id()), status.effort);
             self.mode = Some(status.mode);
         }
-        // A name that was made up at the start must not be made up again.
-        let folder = info.and_then(|info| info.project_dir.file_name());
-        self.worktree = self.worktree.take().and(folder.map(|name| name.to_string_lossy().into_owned()));
+        if let Some(info) = info {
+            self.worktree = None;
+            self.current_worktree = info.worktree.clone();
+        }
+    }
+
+    /// Makes `folder`, which is `worktree`'s or its main checkout, the start directory.
+    #[doc(hidden)]
+    pub fn move_to(&mut self, worktree: &Worktree, folder: &Path) -> Result<(), String> {
+        let there = Places::find(&self.places.env, folder).map_err(|problem| problem.to_string())?;
+        // The yes that was given for one folder is none for another project.
+        if self.front == Front::Terminal && self.places.project() != worktree.checkout {
+            self.flags.trust &= self.places.project() == there.project();
+        }
+        // A relative path on the command line keeps its meaning, unless the worktree has its own such file.
+        let typed_at = &self.places.start;
+        let anchored = |path: &Path| {
+            let has_own = !path.starts_with("..") && folder.join(path).exists();
+            Some(typed_at.join(path)).filter(|whole| !has_own && whole.exists())
+        };
+        let flags = &mut self.flags;
+        for path in flags.add_dirs.iter_mut().chain(&mut flags.plugin_dirs) {
+            if let Some(whole) = anchored(path) {
+                *path = whole;
+            }
+        }
+        for argument in flags.settings.iter_mut().chain(&mut flags.mcp_configs) {
+            if let Some(whole) = anchored(Path::new(argument)) {
+                *argument = whole.to_string_lossy().into_owned();
+            }
+        }
+        self.places = Places { managed_dir: self.places.managed_dir.clone(), ..there };
+        Ok(())
     }
 
     pub(crate) fn has_approver(&self) -> bool {

@@ -18,14 +18,14 @@ use crate::agent::Agent;
 use crate::context::clip;
 use crate::inbox::Letter;
 use crate::turn::Turn;
-use crate::worktree::Worktree;
-use crate::{Ending, TurnReport, lock};
+use crate::worktree::OpenWorktree;
+use crate::{Ending, TurnReport, WorktreeChoice, lock};
 
 pub(super) struct Job {
     pub parent: Arc<Agent>,
     pub child: Arc<Agent>,
     pub assignment: Assignment,
-    pub worktree: Option<Worktree>,
+    pub worktree: Option<OpenWorktree>,
 }
 
 type Report = Result<Output, Failure>;
@@ -176,9 +176,9 @@ impl Job {
 
     async fn report(&mut self, turn: TurnReport) -> Report {
         let (id, loaded) = (self.id().to_owned(), self.parent.shared.loaded());
-        let path = self.worktree.as_ref().map(|worktree| worktree.path.clone());
+        let path = self.worktree.as_ref().map(|open| open.worktree.path.clone());
         let kept = match self.worktree.take() {
-            Some(worktree) => worktree.close(&loaded.config).await,
+            Some(worktree) => worktree.close(&loaded.config, &WorktreeChoice::default()).await,
             None => None,
         };
         kept.iter().for_each(|kept| self.parent.inform(kept));

@@ -7,7 +7,7 @@ mod tools;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use nibiru_config::{AgentDefinition, BuiltIn};
+use nibiru_config::{AgentDefinition, BaseRef, BuiltIn};
 use nibiru_policy::Mode;
 use nibiru_session::{Conversation, Log, Record};
 use nibiru_tools::{Failure, Output};
@@ -20,8 +20,8 @@ use crate::agent::Agent;
 use crate::choice::Choice;
 use crate::inbox::Letter;
 use crate::journal::Journal;
-use crate::worktree::Worktree;
-use crate::{Prompt, Subagent, lock};
+use crate::worktree::OpenWorktree;
+use crate::{Prompt, Subagent, Worktree, WorktreeChoice, lock};
 
 pub const BUILT_IN_AGENTS: &[BuiltIn] = &[
     ("general-purpose", include_str!("../../prompts/agents/general-purpose.md")),
@@ -129,21 +129,21 @@ impl Agent {
             .unwrap_or_else(|| format!("a{}", &uuid::Uuid::new_v4().simple().to_string()[..12]));
         let worktree = match assignment.definition.worktree {
             true => Some(
-                Worktree::open(
+                OpenWorktree::named(
                     &self.shared.loaded().config,
                     &format!("agent-{id}"),
-                    Some("HEAD"),
+                    BaseRef::Head,
                     self.common_fields(nibiru_config::HookEvent::WorktreeCreate),
                 )
                 .await?,
             ),
             false => None,
         };
-        let child = match self.hire(&id, &assignment, worktree.as_ref()) {
+        let child = match self.hire(&id, &assignment, worktree.as_ref().map(|open| &open.worktree)) {
             Ok(child) => child,
             Err(failure) => {
                 if let Some(worktree) = worktree {
-                    worktree.close(&self.shared.loaded().config).await;
+                    worktree.close(&self.shared.loaded().config, &WorktreeChoice::default()).await;
                 }
                 return Err(failure);
             }

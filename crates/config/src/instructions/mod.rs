@@ -106,6 +106,12 @@ impl Instructions {
             reader.base = dir;
             reader.directory(config.trust == Trust::Trusted || dir == places.home);
         }
+        if let Some((checkout, worktree)) = places.checkout_and_worktree()
+            && !worktree.starts_with(checkout)
+        {
+            reader.base = checkout;
+            reader.local_file(config.trust == Trust::Trusted);
+        }
         if config.env.is_on("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD") {
             for dir in config.added_directories() {
                 Reader { all: &mut all, config, hidden, base: &dir, reason: LoadReason::Start }

@@ -48,8 +48,12 @@ impl Reader<'_> {
                 self.folder(&Source { path, ..dir });
             }
         }
+        self.local_file(trusted);
+    }
+
+    pub(super) fn local_file(&mut self, trusted: bool) {
         if self.config.flags.chooses(Scope::Local) {
-            self.file(Source { layer: Layer::Local, ..dir.join("CLAUDE.local.md") });
+            self.file(Source { layer: Layer::Local, path: self.base.join("CLAUDE.local.md"), trusted });
         }
     }
 
@@ -70,7 +74,9 @@ impl Reader<'_> {
     }
 
     fn file(&mut self, source: Source) {
+        let places = &self.config.places;
         if !self.all.watch.add(&source.path)
+            || matches!(source.layer, Layer::Project | Layer::Local) && places.is_superseded(&source.path)
             || or_report(self.config.check_link(&source), &mut self.all.problems).is_none()
         {
             return;
@@ -87,7 +93,8 @@ impl Reader<'_> {
         if globs.patterns().iter().all(|glob| glob == "**") {
             return self.add(source, body);
         }
-        self.all.waiting.push(WaitingRule { source, text: body.to_owned(), base: self.base.into(), globs });
+        let base = places.twin_in_worktree(self.base).unwrap_or_else(|| self.base.into());
+        self.all.waiting.push(WaitingRule { source, text: body.to_owned(), base, globs });
     }
 
     /// `None` for a file that is denied, excluded or already in.

@@ -77,6 +77,9 @@ impl Finder<'_> {
                 .for_each(|project| self.stored(&project.mcp_servers, Source::trusted(Layer::Local, path)));
         }
         for dir in config.places.start.ancestors().filter(|_| config.flags.discovers(Scope::Project)) {
+            if config.places.is_superseded(&dir.join(PROJECT_FILE)) {
+                continue;
+            }
             let trusted = dir == config.places.home
                 || config.trust == Trust::Trusted && dir.starts_with(config.places.top());
             self.file(Source {

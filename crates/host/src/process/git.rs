@@ -1,5 +1,7 @@
-//! nibiru's own git calls. A repository's configuration can name programs; none of them is run.
+//! nibiru's own git calls. A repository's configuration can name programs; none of them is run. The filters of
+//! the user's own configuration, such as Git LFS, do run, or files would be checked out and compared as stored.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -30,12 +32,25 @@ const OVERRIDES: &[&str] = &[
     "submodule.recurse=false",
 ];
 
+const REPOSITORY_VARIABLES: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_SHALLOW_FILE",
+    "GIT_NAMESPACE",
+];
+
+/// The settings that name a program for git, or for Git LFS, which reads the repository's configuration too.
+const PROGRAM_SETTINGS: &str = r"^(filter|merge|hook|lfs\.(extension|customtransfer))\.|^credential\.(.*\.)?helper$|^core\.(sshcommand|askpass|gitproxy)$";
+
 /// These read no file's contents from the work tree and fire no hook, so no driver can come into play.
 const WITHOUT_DRIVERS: &[&str] =
     &["check-ignore", "config", "for-each-ref", "log", "ls-tree", "merge-base", "rev-list", "rev-parse"];
 
-/// Runs `git ARGS`, which start with the subcommand. No hook, filter, monitor, diff or merge driver, pager or
-/// signer runs, submodules are not entered, no remote is contacted, and no optional lock is taken.
+/// Runs `git ARGS`, which start with the subcommand. No hook, monitor, diff or merge driver, pager, signer or
+/// repository's filter runs, submodules are not entered, no remote is contacted, and no optional lock is taken.
 /// Fails if git is missing; outside a repository git's own exit code says so.
 pub async fn git(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Finished> {
     run(git_spec(cwd, env, args).await?).await
@@ -68,6 +83,14 @@ pub async fn git_spec(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Spec> 
     Ok(Spec { output_limit: OUTPUT_LIMIT, ..Spec::program(program, all, cwd, &env) })
 }
 
+/// `env` without the variables that are set inside a git hook, and would turn each call on that hook's repository.
+pub fn without_repository(mut env: Env) -> Env {
+    for name in REPOSITORY_VARIABLES {
+        env.remove(name);
+    }
+    env
+}
+
 /// Flags for what no setting can switch off.
 fn guards(subcommand: &str) -> &'static [&'static str] {
     match subcommand {
@@ -82,23 +105,51 @@ fn guards(subcommand: &str) -> &'static [&'static str] {
 
 /// Drivers have names of the repository's choosing, so they must be listed before they can be overridden.
 async fn drivers_off(program: &Path, cwd: &Path, env: &Env) -> io::Result<Vec<String>> {
-    let list = ["config", "--null", "--name-only", "--get-regexp", r"^(filter|merge|hook)\."];
+    let list = ["config", "--null", "--show-scope", "--get-regexp", PROGRAM_SETTINGS];
     let listed = run(Spec::program(program, list, cwd, env)).await?;
-    let names = str::from_utf8(&listed.stdout).ok().filter(|names| !names.contains('='));
-    let (Some(names), super::End::Exited(0 | 1), false) = (names, listed.end, listed.cut) else {
-        return Err(io::Error::other(format!(
+    let is_complete = matches!(listed.end, super::End::Exited(0 | 1)) && !listed.cut;
+    str::from_utf8(&listed.stdout).ok().filter(|_| is_complete).and_then(overrides_for).ok_or_else(|| {
+        io::Error::other(format!(
             "the git configuration of {} cannot be made safe to use. {}",
             cwd.display(),
             listed.stderr_text()
-        )));
-    };
-    let off = |name: &str| match name.rsplit_once('.')? {
-        (_, "clean" | "smudge" | "process") => Some(format!("{name}=")),
-        (_, "required" | "driver") => Some(format!("{name}=false")),
-        (_, "command") => Some(format!("{name}=true")),
-        _ => None,
-    };
-    Ok(names.split('\0').filter_map(off).collect())
+        ))
+    })
+}
+
+/// `listed` has a scope, and then a name and a value, for each setting, the weakest first. `None` if a name
+/// cannot be given to `-c`.
+fn overrides_for(listed: &str) -> Option<Vec<String>> {
+    let fields: Vec<&str> = listed.split('\0').collect();
+    let mut users_own = BTreeMap::new();
+    let mut overrides = Vec::new();
+    for [scope, setting] in fields.as_chunks::<2>().0 {
+        let (name, value) = setting.split_once('\n').unwrap_or((setting, "true"));
+        let is_users = matches!(*scope, "system" | "global" | "command");
+        let is_driver = name.starts_with("merge.") || name.starts_with("hook.");
+        let value = match name.rsplit_once('.')?.1 {
+            // `OVERRIDES` empties the list. A filter that downloads needs the user's helpers back.
+            "helper" if is_users => value,
+            "helper" => continue,
+            "driver" if is_driver => "false",
+            "command" if is_driver => "true",
+            _ if is_driver => continue,
+            _ if is_users => {
+                users_own.insert(name, value);
+                continue;
+            }
+            _ if users_own.contains_key(name) => users_own[name],
+            "clean" | "smudge" | "process" | "askpass" => "",
+            "required" | "path" | "gitproxy" => "false",
+            "sshcommand" => "ssh",
+            _ => continue,
+        };
+        if name.contains('=') {
+            return None;
+        }
+        overrides.push(format!("{name}={value}"));
+    }
+    Some(overrides)
 }
 
 /// Where a repository keeps its parts, found without starting a process.
@@ -114,17 +165,35 @@ pub struct Repository {
 impl Repository {
     /// The repository that holds `dir`.
     pub fn around(dir: &Path) -> Option<Self> {
-        dir.ancestors().find_map(|root| {
-            let dot_git = root.join(".git");
-            let git_dir = match first_line(&dot_git) {
-                Some(line) => root.join(line.strip_prefix("gitdir: ")?),
-                None => dot_git,
-            };
-            let common_dir = first_line(&git_dir.join("commondir"))
-                .and_then(|common| git_dir.join(common).canonicalize().ok())
-                .unwrap_or_else(|| git_dir.clone());
-            git_dir.join("HEAD").is_file().then(|| Self { root: root.to_owned(), git_dir, common_dir })
-        })
+        dir.ancestors().find_map(Self::at)
+    }
+
+    /// The repository whose work tree starts at `root`.
+    pub fn at(root: &Path) -> Option<Self> {
+        let dot_git = root.join(".git");
+        let git_dir = match first_line(&dot_git) {
+            Some(line) => root.join(line.strip_prefix("gitdir: ")?),
+            None => dot_git,
+        };
+        let common_dir = first_line(&git_dir.join("commondir"))
+            .and_then(|common| git_dir.join(common).canonicalize().ok())
+            .unwrap_or_else(|| git_dir.clone());
+        git_dir.join("HEAD").is_file().then(|| Self { root: root.to_owned(), git_dir, common_dir })
+    }
+
+    /// Whether this is a work tree that `git worktree add` made.
+    pub fn is_linked(&self) -> bool {
+        self.git_dir != self.common_dir
+    }
+
+    /// The top folders of the repository's linked work trees, as git last knew them.
+    pub fn linked_worktrees(&self) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let root = |entry: std::fs::DirEntry| {
+            let dot_git = entry.path().join(first_line(&entry.path().join("gitdir"))?);
+            crate::file::real_path(dot_git.parent()?).ok()
+        };
+        entries.filter_map(root).collect()
     }
 
     /// `None` on a detached head, and in the reftable format, which only git can read.

@@ -55,6 +55,22 @@ async fn nothing_that_a_repository_configures_is_run() {
 }
 
 #[tokio::test]
+async fn the_users_own_filter_runs_even_where_the_repository_redefines_it() {
+    let home = tempdir().unwrap();
+    let script =
+        "git config --global filter.store.clean base64; git config --global filter.store.smudge 'base64 -d'
+        git init -q repo; cd repo; echo '*.dat filter=store' > .gitattributes; echo real > a.dat
+        git add .; git commit -qm first; touch -t 203001010000 a.dat
+        for key in clean smudge; do git config filter.store.$key 'touch ~/ran'; done";
+    sh(home.path(), script).await;
+    let (repo, env) = (home.path().join("repo"), env(home.path()));
+    assert_eq!(git(&repo, &env, &["status", "--short"]).await.unwrap().stdout_text(), "");
+    git(&repo, &env, &["worktree", "add", "../side"]).await.unwrap();
+    assert_eq!(std::fs::read_to_string(home.path().join("side/a.dat")).unwrap(), "real\n");
+    assert!(!home.path().join("ran").exists());
+}
+
+#[tokio::test]
 async fn a_driver_that_cannot_be_overridden_is_refused() {
     let home = tempdir().unwrap();
     sh(home.path(), "git init -q .; git config filter.a=b.clean cat").await;

@@ -11,16 +11,6 @@ use nibiru_host::{Env, file};
 const GIT_TIMEOUT: Duration = Duration::from_secs(600);
 /// The others start a helper program, and `ext` starts any program at all.
 const PROTOCOLS: &str = "https:http:ssh:git:file";
-/// Inside a git hook these are set, and would turn each call on the user's own repository.
-const REPOSITORY_VARIABLES: [&str; 7] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_SHALLOW_FILE",
-    "GIT_NAMESPACE",
-];
 
 /// A folder or file, `owner/repo`, or a git URL; the last two may end in `#ref`. `None` for a plain name.
 pub(super) fn parse_source(config: &Config, typed: &str) -> Result<Option<MarketplaceSource>> {
@@ -150,9 +140,11 @@ fn output(finished: Finished) -> Result<String> {
 
 /// Without stored keys, and without what an untrusted folder sets.
 fn environment(config: &Config) -> Env {
-    let mut env = config.env_for(&Source { layer: Layer::User, path: PathBuf::new(), trusted: true });
-    REPOSITORY_VARIABLES.iter().for_each(|name| env.remove(name));
-    env
+    process::without_repository(config.env_for(&Source {
+        layer: Layer::User,
+        path: PathBuf::new(),
+        trusted: true,
+    }))
 }
 
 fn github_url(repo: &str) -> Result<String> {

@@ -50,10 +50,15 @@ impl Transcripts {
         logs.into_iter().filter_map(summarise).filter(move |summary| summary.cwd.starts_with(&start))
     }
 
-    /// As [`Store::find`], and failing that, the copy that it makes of the transcript with this id or title.
+    /// As [`Store::find`], here and then in the repository's worktrees. Failing that, the copy that it makes of
+    /// the transcript with this id or title.
     pub fn find_or_import(&self, name: &str) -> Result<SessionPaths, Error> {
         match self.store.find(name) {
             Err(missing @ Error::NotFound(_)) => {
+                let worktrees = self.store.of_worktrees(&self.start);
+                if let Some(found) = worktrees.iter().find_map(|store| store.find(name).ok()) {
+                    return Ok(found);
+                }
                 self.import(&self.list().find(|found| found.is_named(name)).ok_or(missing)?)
             }
             other => other,
@@ -125,5 +130,15 @@ fn summarise(paths: SessionPaths) -> Option<Summary> {
         title = line.custom_title.or(title);
     }
     let (cwd, git_branch, modified) = (first.cwd?, first.git_branch, metadata.modified().ok()?);
-    Some(Summary { paths, cwd, git_branch, title, first_prompt, last_prompt, files: Vec::new(), modified })
+    Some(Summary {
+        paths,
+        cwd,
+        git_branch,
+        worktree: None,
+        title,
+        first_prompt,
+        last_prompt,
+        files: Vec::new(),
+        modified,
+    })
 }

@@ -30,6 +30,8 @@ pub(super) struct Current {
     pub(super) bytes: Option<Vec<u8>>,
     /// It has changed since the model last saw it.
     pub(super) is_stale: bool,
+    /// It holds nothing that the model has not seen.
+    pub(super) is_known: bool,
 }
 
 /// A file as a call would leave it.
@@ -44,6 +46,8 @@ pub(super) struct Draft {
 pub(super) trait Rewrite: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const DESCRIPTION: &str;
+    /// The input holds all of the file's new text.
+    const REPLACES_ALL: bool = false;
 
     /// Refuses what is wrong whatever the file holds.
     fn check(&self) -> Result<(), Failure>;
@@ -96,11 +100,11 @@ impl<R: Rewrite> BlockingTool for Rewriter<R> {
             file::write(&path, &draft.bytes)
                 .map_err(|error| format!("Cannot write {}: {error}. Nothing was changed.", path.display()))?;
         }
-        if current.is_stale {
+        if current.is_stale && !R::REPLACES_ALL {
             seen.edited_stale(&path);
             draft.message += "\nThe file had also changed since you last read it.";
         } else {
-            seen.saw(&path, &draft.bytes);
+            seen.wrote(&path, &draft.bytes, current.is_known || R::REPLACES_ALL);
         }
 
         let change = current.change_to(&draft);
@@ -122,7 +126,8 @@ impl Current {
             other => Some(other?),
         };
         let is_stale = bytes.as_ref().is_some_and(|bytes| seen.is_stale(&path, bytes));
-        Ok(Self { path, bytes, is_stale })
+        let is_known = !is_stale && (bytes.as_ref().is_none_or(Vec::is_empty) || seen.is_whole(&path));
+        Ok(Self { path, bytes, is_stale, is_known })
     }
 
     fn change_to(&self, draft: &Draft) -> FileChange {
@@ -139,6 +144,20 @@ impl Current {
             );
         }
         Ok(())
+    }
+
+    /// Refuses to replace the file unless the model has seen all of it.
+    pub(super) fn require_known(&self, what: &str) -> Result<(), Failure> {
+        self.require_fresh(what)?;
+        let advice = match &self.bytes {
+            _ if self.is_known => return Ok(()),
+            Some(bytes) if file::is_binary(bytes) => {
+                "It is binary: if it must go, move or delete it with Bash first"
+            }
+            _ => "Read it to its end first, or edit only the lines that must change",
+        };
+        let name = self.path.display();
+        Err(format!("{name} exists and you have not read all of it, so {what} was refused. {advice}.").into())
     }
 }
 

@@ -15,6 +15,8 @@ use super::Unsaved;
 /// Files up to this size are told apart by content, larger ones by size and time.
 pub(super) const MAX_HASHED_BYTES: u64 = 8 << 20;
 const FINGERPRINT_VERSION: &str = "1";
+/// Ends the fingerprint of a file that the model has seen all of.
+const WHOLE: &str = ":whole";
 
 /// The files that one conversation has read or written. Its methods block briefly.
 #[derive(Debug, Default)]
@@ -26,10 +28,20 @@ pub struct SeenFiles {
 #[derive(Debug)]
 struct Seen {
     known: Version,
+    /// The model has seen all of that version, and not only a page or the lines that it edited.
+    is_whole: bool,
     /// The state on disk at the last look. `None` is no file.
     noticed: Option<Stamp>,
-    /// A newer version that is being read page by page, and its first line that is still unread.
-    rereading: Option<(Version, usize)>,
+    paging: Option<Pages>,
+}
+
+/// What has been read of a version that is being read page by page, in any order.
+#[derive(Debug)]
+struct Pages {
+    version: Version,
+    lines: Vec<Range<usize>>,
+    /// The line after the last, once a page has reached it.
+    end: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +60,7 @@ impl SeenFiles {
     /// Records that the model has just seen all of `path` by other means, such as `cat`.
     pub fn note_read(&self, path: &Path) {
         if let Some(version) = Version::on_disk(path) {
-            self.files().insert(key(path), Seen::new(version, path));
+            self.files().insert(key(path), Seen::new(version, true, path));
         }
     }
 
@@ -69,15 +81,21 @@ impl SeenFiles {
 
     /// The version of `path` that the model knows, to be stored and later given to [`Self::restore`].
     pub fn fingerprint(&self, path: &Path) -> Option<String> {
-        Some(match self.files().get(&key(path))?.known {
-            Version::Content(hash) => format!("{FINGERPRINT_VERSION}:{hash}"),
-            Version::Large(stamp) => format!("{FINGERPRINT_VERSION}:{}:{}", stamp.size, stamp.changed_ns),
+        let files = self.files();
+        let seen = files.get(&key(path))?;
+        let whole = if seen.is_whole { WHOLE } else { "" };
+        Some(match seen.known {
+            Version::Content(hash) => format!("{FINGERPRINT_VERSION}:{hash}{whole}"),
+            Version::Large(stamp) => {
+                format!("{FINGERPRINT_VERSION}:{}:{}{whole}", stamp.size, stamp.changed_ns)
+            }
         })
     }
 
     /// Takes back a stored fingerprint, without reading the file. One that cannot be understood is ignored.
     pub fn restore(&self, path: &Path, fingerprint: &str) {
-        let parse = || match fingerprint.split(':').collect::<Vec<_>>()[..] {
+        let is_whole = fingerprint.ends_with(WHOLE);
+        let parse = || match fingerprint.trim_end_matches(WHOLE).split(':').collect::<Vec<_>>()[..] {
             [FINGERPRINT_VERSION, hash] => Some(Version::Content(hash.parse().ok()?)),
             [FINGERPRINT_VERSION, size, time] => {
                 Some(Version::Large(Stamp { size: size.parse().ok()?, changed_ns: time.parse().ok()? }))
@@ -85,7 +103,7 @@ impl SeenFiles {
             _ => None,
         };
         if let Some(known) = parse() {
-            self.files().insert(key(path), Seen { known, noticed: None, rereading: None });
+            self.files().insert(key(path), Seen { known, is_whole, noticed: None, paging: None });
         }
     }
 
@@ -94,23 +112,32 @@ impl SeenFiles {
         self.files().clear();
     }
 
-    /// Records that the model knows `bytes`, which are all that `path` holds.
-    pub(super) fn saw(&self, path: &Path, bytes: &[u8]) {
+    /// Records that the model's own change has left `bytes` in `path`, and whether it knows all of them. The file
+    /// then counts as work in the worktree around it.
+    pub(super) fn wrote(&self, path: &Path, bytes: &[u8], is_whole: bool) {
+        // It matters only inside a worktree's dependency folders, and is no reason to fail a finished write.
+        let _ = nibiru_host::worktree::note_written(path);
         if let Some(version) = Version::of(path, bytes) {
-            self.files().insert(key(path), Seen::new(version, path));
+            self.files().insert(key(path), Seen::new(version, is_whole, path));
         }
     }
 
-    /// Records a read of some lines. A changed file counts as known once its pages have been read in order.
-    pub(super) fn saw_lines(&self, path: &Path, bytes: &[u8], lines: Range<usize>, is_last_page: bool) {
-        let Some(version) = Version::of(path, bytes) else { return };
+    /// Records a read of some lines. `bytes` are all that `path` holds, or `None` if it is too large to load.
+    pub(super) fn saw_lines(
+        &self,
+        path: &Path,
+        bytes: Option<&[u8]>,
+        lines: Range<usize>,
+        is_last_page: bool,
+    ) {
+        let version = bytes.map_or_else(|| Version::on_disk(path), |bytes| Version::of(path, bytes));
+        let Some(version) = version else { return };
         let mut files = self.files();
-        let seen = files.entry(key(path)).or_insert_with(|| Seen::new(version, path));
-        let unread = seen.rereading.filter(|(other, _)| *other == version).map_or(1, |(_, line)| line);
-        if lines.start <= unread && is_last_page {
-            *seen = Seen::new(version, path);
-        } else if lines.start <= unread {
-            seen.rereading = Some((version, unread.max(lines.end)));
+        let seen = files.entry(key(path)).or_insert_with(|| Seen::new(version, false, path));
+        seen.paging.take_if(|pages| pages.version != version);
+        let pages = seen.paging.get_or_insert(Pages { version, lines: Vec::new(), end: None });
+        if pages.add(lines, is_last_page) {
+            *seen = Seen::new(version, true, path);
         }
     }
 
@@ -126,6 +153,11 @@ impl SeenFiles {
         self.files().get(&key(path)).is_some_and(|seen| Version::of(path, bytes) != Some(seen.known))
     }
 
+    /// Whether the model has seen all of the version of `path` that it knows.
+    pub(super) fn is_whole(&self, path: &Path) -> bool {
+        self.files().get(&key(path)).is_some_and(|seen| seen.is_whole)
+    }
+
     fn files(&self) -> MutexGuard<'_, BTreeMap<PathBuf, Seen>> {
         lock(&self.files)
     }
@@ -136,8 +168,26 @@ fn key(path: &Path) -> PathBuf {
 }
 
 impl Seen {
-    fn new(known: Version, path: &Path) -> Self {
-        Self { known, noticed: Stamp::of(path), rereading: None }
+    fn new(known: Version, is_whole: bool, path: &Path) -> Self {
+        Self { known, is_whole, noticed: Stamp::of(path), paging: None }
+    }
+}
+
+impl Pages {
+    /// Returns whether every line has now been read.
+    fn add(&mut self, lines: Range<usize>, is_last_page: bool) -> bool {
+        if is_last_page {
+            self.end = Some(lines.end.min(self.end.unwrap_or(usize::MAX)));
+        }
+        let at = self.lines.partition_point(|page| page.start < lines.start);
+        self.lines.insert(at, lines);
+        let mut unread = 1;
+        for page in &self.lines {
+            if page.start <= unread {
+                unread = unread.max(page.end);
+            }
+        }
+        self.end.is_some_and(|end| end <= unread)
     }
 }
 

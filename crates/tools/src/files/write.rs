@@ -19,6 +19,7 @@ pub(super) struct Write {
 impl Rewrite for Write {
     const NAME: &str = "Write";
     const DESCRIPTION: &str = include_str!("../../prompts/Write.md");
+    const REPLACES_ALL: bool = true;
 
     fn check(&self) -> Result<(), Failure> {
         if self.file_path.ends_with('/') {
@@ -32,7 +33,9 @@ impl Rewrite for Write {
     }
 
     fn draft(&self, current: &Current) -> Result<Option<Draft>, Failure> {
-        current.require_fresh("the write")?;
+        if current.bytes.as_deref() != Some(self.content.as_bytes()) {
+            current.require_known("the write")?;
+        }
         let old = current.bytes.as_deref().filter(|bytes| !file::is_binary(bytes)).map(TextFile::new);
         let bytes = match &old {
             Some(old) => self.in_the_form_of(old)?,

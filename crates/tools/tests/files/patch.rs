@@ -112,6 +112,22 @@ fn a_file_with_unseen_changes_is_not_deleted() {
     project.refuses(TOOL, patch("*** Delete File: f"), "has changed since you read it");
 }
 
+#[test]
+fn an_unread_file_is_not_replaced() {
+    let project = Project::new();
+    project.put("f", "the only copy\n");
+    project.put("g", "a\nb\n");
+    let replace = "*** Delete File: f\n*** Add File: f\n+new";
+    for body in [replace, "*** Delete File: f\n*** Update File: g\n*** Move to: f\n-a\n+1"] {
+        project.refuses(TOOL, patch(body), "you have not read all of it");
+    }
+    project.text(TOOL, patch("*** Update File: g\n*** Move to: h\n-a\n+1"));
+    project.refuses("Write", json!({"file_path": "h", "content": ""}), "you have not read all of it");
+    project.text("Read", json!({"file_path": "f"}));
+    project.text(TOOL, patch(replace));
+    assert_eq!(project.get("f"), "new\n");
+}
+
 proptest! {
     #![proptest_config(seeded(150))]
 

@@ -91,6 +91,7 @@ impl App {
     }
 
     fn session(&mut self, info: SessionInfo) {
+        self.ui.follow(&info);
         let moved =
             std::mem::replace(&mut self.ui.chat.roots.project, info.project_dir.clone()) != info.project_dir;
         self.ui.info = Some(info);

@@ -141,6 +141,17 @@ fn payload(ui: &Ui, elapsed: Duration) -> Option<Value> {
         ("session_name", status.title.as_ref().map(|title| json!(title))),
         ("effort", status.effort.map(|effort| json!({"level": effort.name()}))),
         ("vim", ui.editor.vim_mode().map(|mode| json!({"mode": mode}))),
+        (
+            "worktree",
+            info.worktree.as_ref().map(|worktree| {
+                json!({
+                    "name": worktree.name,
+                    "path": text(&worktree.path),
+                    "branch": worktree.branch(),
+                    "original_cwd": text(&ui.launch.start),
+                })
+            }),
+        ),
         ("agent", ui.setup.agent.as_ref().map(|name| json!({"name": name}))),
     ];
     payload

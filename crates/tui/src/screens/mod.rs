@@ -30,6 +30,7 @@ pub(crate) mod tasks;
 pub(crate) mod transcript;
 pub(crate) mod usage;
 pub(crate) mod welcome;
+pub(crate) mod worktree;
 
 use nibiru_agent::{Approval, Asking, Consent, Subagent};
 use nibiru_policy::Mode;

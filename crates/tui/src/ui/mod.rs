@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use nibiru_agent::{Command, Query, Report, SessionInfo, Setup, Status, Subagent, TaskInfo};
-use nibiru_config::{Config, EditorMode};
+use nibiru_config::{Config, EditorMode, Places};
 use nibiru_host::file;
 
 use crate::editor::{Editor, History};
@@ -43,6 +43,8 @@ pub(crate) enum Effect {
 pub(crate) struct Ui {
     /// What the next session starts from.
     pub(crate) setup: Setup,
+    /// Where nibiru was launched. `setup` and `config` follow the session into its worktree.
+    pub(crate) launch: Places,
     pub(crate) config: Config,
     /// `None` until the session has started, as is `status`.
     pub(crate) info: Option<SessionInfo>,
@@ -63,6 +65,7 @@ pub(crate) struct Ui {
     pub(crate) jobs: FuturesUnordered<LocalBoxFuture<'static, Then>>,
     pub(crate) effects: VecDeque<Effect>,
     pub(crate) on_report: Option<OnReport>,
+    is_leaving: bool,
 }
 
 impl Ui {
@@ -90,6 +93,8 @@ impl Ui {
             jobs: FuturesUnordered::new(),
             effects: VecDeque::new(),
             on_report: None,
+            is_leaving: false,
+            launch: places.clone(),
             setup,
         }
     }
@@ -98,7 +103,13 @@ impl Ui {
         self.effects.push_back(Effect::Open(Box::new(screen)));
     }
 
+    /// In a worktree, the first call asks what becomes of it.
     pub(crate) fn exit(&mut self) {
+        let has_worktree =
+            self.link.is_running() && self.info.as_ref().is_some_and(|info| info.worktree.is_some());
+        if has_worktree && !std::mem::replace(&mut self.is_leaving, true) {
+            return crate::screens::worktree::leave(self);
+        }
         self.effects.push_back(Effect::Exit(Ok(0)));
     }
 

@@ -1,7 +1,7 @@
 //! Starting the agent, and exchanging one session for another.
 
 use futures_util::future::LocalBoxFuture;
-use nibiru_agent::{CloseReason, Command, Event, Session, SessionChoice, Setup, StartError};
+use nibiru_agent::{CloseReason, Command, Event, Session, SessionChoice, SessionInfo, Setup, StartError};
 
 use super::{Effect, Then, Ui};
 use crate::screens;
@@ -88,7 +88,27 @@ impl Ui {
     }
 
     pub(crate) fn start(&mut self) {
-        self.link.state = State::Starting(Box::pin(nibiru_agent::start(self.setup.clone())));
+        let mut setup = self.setup.clone();
+        setup.places = self.launch.clone();
+        self.link.state = State::Starting(Box::pin(nibiru_agent::start(setup)));
+    }
+
+    /// Takes the settings of the folder that the session works in, and names its worktree.
+    pub(crate) fn follow(&mut self, info: &SessionInfo) {
+        if self.setup.places.start != info.project_dir {
+            self.setup.places = self.launch.clone();
+            if let Some(worktree) = &info.worktree
+                && let Err(problem) = self.setup.move_to(worktree, &info.project_dir)
+            {
+                self.complain(problem);
+            }
+            self.reload_config();
+        }
+        if let Some(worktree) = &info.worktree
+            && self.info.as_ref().is_none_or(|earlier| earlier.worktree != info.worktree)
+        {
+            screens::worktree::announce(self, worktree);
+        }
     }
 
     /// Ends the running session, if there is one, and starts `next`. `adjust` has the last word on its setup.

@@ -28,10 +28,21 @@ struct Planned {
     old_mode: Option<Permissions>,
     /// `None` is no file.
     new: Option<Vec<u8>>,
+    /// The model has seen all of `new`.
+    is_known: bool,
+    /// A section has deleted the file's old text, where a move would have kept it.
+    is_deleted: bool,
     /// For a file that has moved here.
     new_mode: Option<Permissions>,
     /// Deepest first.
     missing_folders: Vec<PathBuf>,
+}
+
+/// What a section puts at a path that is free.
+struct NewFile {
+    bytes: Vec<u8>,
+    mode: Option<Permissions>,
+    is_known: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -40,7 +51,8 @@ impl<'a> Plan<'a> {
         for Section { path: name, action } in sections {
             let sentence = match action {
                 Action::Add(content) => {
-                    plan.create(name, content.clone().into(), None).map(|()| format!("Created {name}."))
+                    let added = NewFile { bytes: content.clone().into(), mode: None, is_known: true };
+                    plan.create(name, added).map(|()| format!("Created {name}."))
                 }
                 Action::Delete => plan.remove(name).map(|_| format!("Deleted {name}.")),
                 Action::Update { move_to, hunks } => plan.update(name, hunks, *move_to),
@@ -72,12 +84,12 @@ impl<'a> Plan<'a> {
             return Err(format!("Cannot change {}: {error}. {outcome}.", planned.old.path.display()).into());
         }
         let mut account = self.account.clone();
-        for Planned { old, new, .. } in order {
+        for Planned { old, new, is_known, .. } in order {
             if old.is_stale {
                 account.push(format!("{} had also changed since you last read it.", old.path.display()));
             }
             match new {
-                Some(bytes) if !old.is_stale => self.seen.saw(&old.path, bytes),
+                Some(bytes) if !old.is_stale => self.seen.wrote(&old.path, bytes, *is_known),
                 _ => self.seen.edited_stale(&old.path),
             }
         }
@@ -88,30 +100,38 @@ impl<'a> Plan<'a> {
         self.files.iter().filter(|planned| planned.old.bytes != planned.new)
     }
 
-    fn create(&mut self, name: &str, bytes: Vec<u8>, mode: Option<Permissions>) -> Result<(), Failure> {
+    fn create(&mut self, name: &str, file: NewFile) -> Result<(), Failure> {
         let planned = self.file(name)?;
         if planned.new.is_some() {
             return Err(
                 format!("{name} already exists. Update it, or delete it earlier in the patch.").into()
             );
         }
-        (planned.new, planned.new_mode) = (Some(bytes), mode);
+        if planned.is_deleted {
+            planned.old.require_known("replacing it")?;
+        }
+        planned.new = Some(file.bytes);
+        planned.new_mode = file.mode;
+        planned.is_known = file.is_known;
         Ok(())
     }
 
     fn remove(&mut self, name: &str) -> Result<(), Failure> {
-        self.file(name)?.old.require_fresh("deleting it")?;
+        let planned = self.file(name)?;
+        planned.old.require_fresh("deleting it")?;
+        planned.is_deleted = true;
         self.take(name).map(drop)
     }
 
-    fn take(&mut self, name: &str) -> Result<(Vec<u8>, Option<Permissions>), Failure> {
+    fn take(&mut self, name: &str) -> Result<NewFile, Failure> {
         // A checkpoint follows the link, so it could not bring the link back.
         if path::resolve(name, self.cwd)?.is_symlink() {
             return Err(format!("{name} is a symlink. Delete or move it with Bash.").into());
         }
         let planned = self.file(name)?;
         let bytes = planned.new.take().ok_or_else(|| format!("{name} does not exist."))?;
-        Ok((bytes, planned.new_mode.take().or(planned.old_mode.clone())))
+        let mode = planned.new_mode.take().or(planned.old_mode.clone());
+        Ok(NewFile { bytes, mode, is_known: planned.is_known })
     }
 
     fn update(&mut self, name: &str, hunks: &[Hunk], move_to: Option<&str>) -> Result<String, Failure> {
@@ -128,8 +148,8 @@ impl<'a> Plan<'a> {
             sentences.push(format!("Updated {name} at {}.", lines.join(", ")));
         }
         if let Some(new_name) = move_to {
-            let (bytes, mode) = self.take(name)?;
-            self.create(new_name, bytes, mode)?;
+            let moved = self.take(name)?;
+            self.create(new_name, moved)?;
             sentences.push(format!("Moved {name} to {new_name}."));
         }
         Ok(sentences.join(" "))
@@ -151,8 +171,16 @@ impl<'a> Plan<'a> {
             let old_mode =
                 fs::metadata(&path).ok().map(|it| Permissions::from_mode(it.permissions().mode() & 0o777));
             let old = Current::load(path, self.seen).map_err(unreadable)?;
-            let new = old.bytes.clone();
-            self.files.push(Planned { real_path, old, old_mode, new, new_mode: None, missing_folders });
+            self.files.push(Planned {
+                real_path,
+                new: old.bytes.clone(),
+                is_known: old.is_known,
+                is_deleted: false,
+                old,
+                old_mode,
+                new_mode: None,
+                missing_folders,
+            });
         }
         Ok(&mut self.files[index])
     }

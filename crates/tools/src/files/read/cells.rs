@@ -40,7 +40,11 @@ pub(super) fn read(request: &Request, bytes: &[u8], notebook: &Notebook) -> Outp
     }
 
     let (total, next) = (notebook.cells.len(), request.first + cells.len());
-    request.seen.saw_lines(request.path, bytes, request.first..next, next > total);
+    // Only a page's first cell can be clipped.
+    let is_clipped =
+        notebook.cells.get(request.first - 1).is_some_and(|cell| cell.source().len() > request.room);
+    let shown = request.first + usize::from(is_clipped)..next;
+    request.seen.saw_lines(request.path, Some(bytes), shown, next > total);
     if cells.is_empty() {
         content.push(Content::text(format!("[The notebook has {}.]", counted(total, "cell"))));
     } else if next <= total {

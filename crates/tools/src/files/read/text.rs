@@ -40,8 +40,7 @@ pub(super) fn read(request: &Request, head: &[u8]) -> io::Result<Output> {
     };
     let text = file::decode(&bytes);
     let page = Page::take(text.as_bytes(), request)?;
-    let lines = request.first..request.first.saturating_add(page.lines);
-    request.seen.saw_lines(request.path, &bytes, lines, page.end == End::OfFile);
+    page.note_seen(Some(&bytes), request);
     let mut output = page.show(&String::from_utf8_lossy(&page.bytes), Some(text.lines().count()), request);
     // In Claude Code's count, a final line end starts one more line.
     output.structured["file"]["totalLines"] = text.split('\n').count().into();
@@ -50,13 +49,13 @@ pub(super) fn read(request: &Request, head: &[u8]) -> io::Result<Output> {
 
 /// Reads no further than the page, so the number of lines stays unknown.
 fn stream(request: &Request, head: &[u8]) -> io::Result<Output> {
-    request.seen.note_read(request.path);
     let encoding = Some(Encoding::detect(head)).filter(|encoding| encoding.is_utf16());
     // In every other encoding a line ends in the same byte, so only the page needs decoding.
     let reader = DecodeReaderBytesBuilder::new()
         .encoding(encoding.and_then(|encoding| encoding_rs::Encoding::for_label(encoding.name().as_bytes())))
         .build(Cancellable(file::open(request.path)?, &request.context.cancel));
     let page = Page::take(BufReader::with_capacity(BUFFER_BYTES, reader), request)?;
+    page.note_seen(None, request);
     Ok(page.show(&file::decode(&page.bytes), None, request))
 }
 
@@ -94,6 +93,12 @@ impl Page {
             }
         }
         Ok(page)
+    }
+
+    fn note_seen(&self, file: Option<&[u8]>, request: &Request) {
+        let first = self.skipped + 1;
+        let whole_lines = self.lines - usize::from(self.end == End::InsideLine);
+        request.seen.saw_lines(request.path, file, first..first + whole_lines, self.end == End::OfFile);
     }
 
     fn show(&self, text: &str, total: Option<usize>, request: &Request) -> Output {
