@@ -15,9 +15,14 @@ jobs:
   build:
     strategy:
       matrix:
-        # The binary needs the glibc that it was built with, so Linux builds on the oldest runners.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        include:
+          # The binary needs the glibc that it was built with, so Linux builds in an older system's container.
+          - { runner: ubuntu-24.04, container: "buildpack-deps:jammy" }
+          - { runner: ubuntu-24.04-arm, container: "buildpack-deps:jammy" }
+          - { runner: macos-15, container: "" }
+          - { runner: macos-15-intel, container: "" }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     timeout-minutes: 90
     permissions:
       contents: read
@@ -27,6 +32,12 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+
+      - name: Install rustup
+        if: matrix.container != ''
+        run: |
+          curl -fsSL --retry 3 https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
 
       - name: Install Rust
         run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal

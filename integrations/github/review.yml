@@ -27,7 +27,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0
+          # HEAD merges the pull request into its base branch, whose tip is the first parent.
+          fetch-depth: 2
           persist-credentials: false
 
       - name: Install nibiru
@@ -48,9 +49,8 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           TITLE: ${{ github.event.pull_request.title }}
           BODY: ${{ github.event.pull_request.body }}
-          BASE: ${{ github.event.pull_request.base.sha }}
         run: |
-          { printf 'Title: %s\n\n%s\n\n' "$TITLE" "$BODY"; git diff "$BASE...HEAD"; } |
+          { printf 'Title: %s\n\n%s\n\n' "$TITLE" "$BODY"; git diff HEAD^1 HEAD; } |
             nibiru -p 'Review the pull request below. Report only defects, each with its file and line.' \
               --bare --tools Read,Grep,Glob --permission-mode dontAsk \
               --max-turns 30 --max-budget-usd 2 --no-session-persistence > "$RUNNER_TEMP/review.md"

@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
-use agent_client_protocol::Error;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{self as acp, ClientRequest, SessionUpdate, StopReason};
+use agent_client_protocol::{Error, ErrorCode};
 use nibiru_agent::{CloseReason, Command, Ending, Event, Level, Status, Subagent, TurnReport};
+use nibiru_model::{ErrorKind, Stop};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::choices::{self, Choices};
@@ -193,7 +194,12 @@ impl Session {
             self.editor.say(nibiru_ops::sessions::fenced("", &report.answer));
         }
         let why = report.ending.describe().unwrap_or_default();
-        let outcome = match report.ending {
+        let outcome = match &report.ending {
+            _ if matches!(report.failed_stop, Some(Stop::Refused { .. })) => Ok(StopReason::Refusal),
+            _ if report.failed_stop.is_some() => Ok(StopReason::MaxTokens),
+            Ending::ModelFailed(error) if error.kind == ErrorKind::Authentication => {
+                Err(Error::new(ErrorCode::AUTH_REQUIRED, why.clone()))
+            }
             Ending::ModelFailed(_) | Ending::Failed(_) => Err(failed(&why)),
             Ending::MaxTurns(_) => Ok(StopReason::MaxTurnRequests),
             _ => Ok(StopReason::EndTurn),

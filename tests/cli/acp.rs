@@ -164,6 +164,20 @@ fn a_prompt_that_is_cancelled_before_its_turn_is_answered() {
 }
 
 #[test]
+fn a_refusal_a_cut_answer_and_a_bad_key_each_have_their_own_answer() {
+    let answer_to = |step: Step| {
+        let scene = Scene::on(nibiru_testkit::Server::always(step));
+        let mut editor = Editor::open(&scene, &[]);
+        let turn = editor.start_prompt("go");
+        editor.answer_to(turn)
+    };
+    for reason in ["refusal", "max_tokens"] {
+        assert_eq!(answer_to(Step::text("words").stop(reason))["result"]["stopReason"], reason);
+    }
+    assert_eq!(answer_to(Step::error(401, "bad key"))["error"]["code"], -32000);
+}
+
+#[test]
 fn a_models_failure_is_the_prompts_error() {
     let scene = Scene::new([Step::error(401, "bad key")]);
     let mut editor = Editor::open(&scene, &[]);

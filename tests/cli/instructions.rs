@@ -162,3 +162,18 @@ fn the_model_is_told_what_is_uncommitted_also_after_a_hook_has_changed_it() {
         assert_eq!(scene.ask("go", &flags).stdout, "told\n");
     }
 }
+
+#[test]
+fn mentions_and_imports_work_beside_cjk_punctuation() {
+    let scene = Scene::new([]);
+    let names = ["a.py", "b.py", "c.py", "报告（终）.md", "rules.md"];
+    for (index, name) in names.iter().enumerate() {
+        scene.write(name, format!("content-{index}\nsecond-{index}\n"));
+    }
+    scene.write("CLAUDE.md", "规则见：@rules.md。请遵守");
+    scene.ask("看一下@a.py，@b.py#L1、「@c.py」和 @报告（终）.md。然后修改", &[]);
+    for (index, name) in names.iter().enumerate() {
+        assert!(scene.last().mentions(&format!("content-{index}")), "{name}");
+    }
+    assert!(!scene.last().mentions("second-1"));
+}

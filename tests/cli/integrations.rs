@@ -38,23 +38,29 @@ fn the_review_workflow_keeps_a_pull_requests_words_as_text_and_only_reads() {
     let script = step.split("run: |\n").nth(1).unwrap().split("\n\n").next().unwrap();
     let scene = Scene::new([Step::bash("touch ran"), Step::text("No defects.")]);
     scene.commit("base");
+    scene.git(&["switch", "-qc", "proposed"]);
     let hooks = json!({"SessionStart": [{"hooks": [{"type": "command", "command": "touch ran"}]}]});
     scene.write(".claude/settings.json", json!({"hooks": hooks}).to_string());
     scene.write("a.txt", "a new line\n");
     scene.commit("change");
+    scene.git(&["switch", "-q", "-"]);
+    scene.write("theirs.txt", "landed meanwhile\n");
+    scene.commit("somebody else's");
+    scene.git(&["merge", "-q", "--no-edit", "proposed"]);
     let outside = scene.write_home("private.txt", "private words");
 
     let title = format!("\"; touch ran; '$(touch ran)' `touch ran` %s @{}", outside.display());
     let script = format!("nibiru() {{ \"$NIBIRU\" \"$@\"; }}\n{script}");
     let mut bash = scene.command("bash");
     bash.args(["-eo", "pipefail", "-c", &script]).env("NIBIRU", env!("CARGO_BIN_EXE_nibiru"));
-    bash.envs([("TITLE", &*title), ("BODY", &title), ("BASE", "HEAD~")]).env("RUNNER_TEMP", scene.home());
+    bash.envs([("TITLE", &*title), ("BODY", &title)]).env("RUNNER_TEMP", scene.home());
     let run = Run::from(bash.output().unwrap());
     assert_eq!(run.code, Some(0), "{run:?}");
 
     let (request, said) = (scene.last(), scene.last().user_texts().concat());
     assert_has(&said, &format!("Title: {title}"));
     assert_has(&said, "+a new line");
+    assert!(!said.contains("landed meanwhile"));
     assert_eq!(request.tools(), ["Read", "Glob", "Grep"]);
     assert!(!scene.exists("ran") && !request.mentions("private words"));
     assert_eq!(scene.read(scene.home().join("review.md")), "No defects.\n");

@@ -365,3 +365,33 @@ fn managed_lists_know_a_repository_by_any_spelling() {
         assert!(!source.to_string().contains("pw"));
     }
 }
+
+#[test]
+fn a_submodule_installs_at_its_recorded_commit_and_one_that_is_gone_is_named() {
+    let scene = Scene::new([]);
+    let root =
+        market(&scene, json!([{"name": "kit", "source": "./linked"}, {"name": "lost", "source": "./lost"}]));
+    commit(&scene, &root);
+    for name in ["linked", "lost"] {
+        let own = scene.root().join(name);
+        write_kit(&scene, &own, "pinned-greeting");
+        commit(&scene, &own);
+        scene.git(&[
+            "-C",
+            text(&root),
+            "-c",
+            "protocol.file.allow=always",
+            "submodule",
+            "add",
+            &format!("../{name}"),
+        ]);
+        write_kit(&scene, &own, "later-greeting");
+        commit(&scene, &own);
+    }
+    commit(&scene, &root);
+    fs::remove_dir_all(scene.root().join("lost")).unwrap();
+    plugin(&scene, &["marketplace", "add", &url(&root)]);
+    plugin(&scene, &["install", "kit@acme", "--yes"]);
+    assert!(greets_with(&scene, "pinned-greeting"));
+    assert_has(&refused(&scene, &["install", "lost@acme", "--yes"]), "submodule");
+}

@@ -196,3 +196,92 @@ fn plugins_and_subagents_bring_their_own_servers() {
     );
     assert_eq!(scene.server.request(2).last_result(), "sleet");
 }
+
+#[test]
+fn an_empty_cursor_is_followed_and_costs_nothing_where_it_meant_the_end() {
+    let next_page = format!("answer '{}'", json!({"tools": [tool("two", "")]}));
+    let refusal =
+        r#"send "{\"jsonrpc\":\"2.0\",\"id\":$id,\"error\":{\"code\":-32602,\"message\":\"bad\"}}""#;
+    for (script, count) in [(next_page.as_str(), 2), (refusal, 1), (r#"answer "$(<tools_list.json)""#, 1)] {
+        let scene = Scene::new([]);
+        let sky = Fake::new(&scene, "sky");
+        sky.answers("tools_list", json!({"tools": [tool("one", "")], "nextCursor": ""}));
+        sky.does("tools_list", &format!("if [[ $line == *cursor* ]]; then {script}; name=tools_done; fi"));
+        sky.does("tools_done", "");
+        scene.ask("go", &[]);
+        assert_eq!(scene.last().tools().iter().filter(|name| name.starts_with("mcp__sky")).count(), count);
+    }
+}
+
+#[test]
+fn a_call_that_needs_a_visit_names_the_page_and_is_repeated_after_a_yes() {
+    let scene = Scene::new([forecast()]);
+    let sky = Fake::new(&scene, "sky");
+    let page =
+        json!({"mode": "url", "elicitationId": "1", "url": "http://localhost/connect", "message": "Connect"});
+    let error = json!({"code": -32042, "message": "no", "data": {"elicitations": [page]}});
+    let refuse = format!(r#"send '{{"jsonrpc":"2.0","id":'$id',"error":{error}}}'; name=tools_done"#);
+    sky.does(
+        "tools_call",
+        &format!("if [ ! -e '{}' ]; then {refuse}; fi", scene.path("asked.json").display()),
+    );
+    sky.does("tools_done", "");
+    assert_has(&scene.ask("go", &[BYPASS]).stderr, "http://localhost/connect");
+    assert_has(&scene.last().last_result(), "step in the browser");
+
+    scene.server.push([forecast()]);
+    scene.user_settings(accepting(json!({})));
+    scene.ask("go", &[BYPASS]);
+    assert_has(&scene.read("asked.json"), "http://localhost/connect");
+    assert_eq!(scene.last().last_result(), "sleet");
+}
+
+#[test]
+fn json_inside_a_string_is_parsed_only_where_no_string_fits() {
+    let properties = json!({
+        "tags": {"type": "array", "items": {"type": "integer"}},
+        "limit": {"anyOf": [{"type": "number"}, {"type": "null"}]},
+        "filter": {"$ref": "#/$defs/filter"},
+        "zip": {"type": "string"},
+        "either": {"type": ["string", "array"]},
+        "free": {},
+    });
+    let filter = json!({"type": "object", "properties": {"on": {"type": "boolean"}}});
+    let schema = json!({"type": "object", "properties": properties, "$defs": {"filter": filter}});
+    let sent = json!({"tags": "[1, \"2\"]", "limit": "2.5", "filter": "{\"on\": \"true\"}", "zip": "123", "either": "[]", "free": "1"});
+    let scene = Scene::new([Step::call("mcp__sky__forecast", sent)]);
+    let sky = Fake::new(&scene, "sky");
+    sky.answers("tools_list", json!({"tools": [{"name": "forecast", "inputSchema": schema}]}));
+    scene.ask("go", &[BYPASS]);
+    let received = json!({"tags": [1, 2], "limit": 2.5, "filter": {"on": true}, "zip": "123", "either": "[]", "free": "1"});
+    assert_has(&sky.file("received"), &received.to_string());
+}
+
+#[test]
+fn a_server_starts_in_its_cwd() {
+    let scene = Scene::new([forecast()]);
+    Fake::new(&scene, "sky");
+    crate::define(&scene, "sky", json!({"command": "bash", "args": ["../server.sh", "."], "cwd": "~/sky"}));
+    crate::define(&scene, "lost", json!({"command": "bash", "cwd": "nowhere"}));
+    assert_has(&scene.ask("go", &[BYPASS]).stderr, "nowhere, is not a folder");
+    assert_eq!(scene.last().last_result(), "sleet");
+}
+
+#[test]
+fn every_block_of_a_hooks_replacement_reaches_the_model() {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let blocks = json!([text("first-row"), {"type": "image", "mimeType": "image/png", "data": PIXEL}, text("last-row")]);
+    for output in [json!({"content": blocks}), blocks] {
+        let scene = Scene::new([forecast()]);
+        Fake::new(&scene, "sky");
+        let answer =
+            json!({"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": output}});
+        scene.user_settings(hook(
+            "PostToolUse",
+            json!({"type": "command", "command": format!("echo '{answer}'")}),
+        ));
+        scene.ask("go", &[BYPASS]);
+        assert_has(&scene.last().last_result(), "first-row\nlast-row");
+        assert!(scene.last().mentions("image/png") && !scene.last().mentions("sleet"));
+    }
+}

@@ -128,3 +128,21 @@ fn headers_go_to_their_server_and_never_follow_a_redirect() {
     );
     assert!(elsewhere.visits().is_empty());
 }
+
+#[test]
+fn an_authorization_server_that_does_not_declare_pkce_is_refused() {
+    let site = Site::new(|visit, url| match visit.path.as_str() {
+        "/.well-known/oauth-authorization-server" => json_page(json!({
+            "issuer": url,
+            "authorization_endpoint": format!("{url}/authorize"),
+            "token_endpoint": format!("{url}/token"),
+            "registration_endpoint": format!("{url}/register"),
+        })),
+        "/mcp" => page(401, "www-authenticate: Bearer", ""),
+        _ => page(404, "x: y", ""),
+    });
+    let scene = Scene::new([]);
+    define(&scene, "sky", json!({"type": "http", "url": site.url("/mcp")}));
+    assert_has(&scene.run(&["mcp", "login", "sky"]).stderr, "does not declare PKCE");
+    assert!(site.visits().iter().all(|visit| visit.path != "/register"));
+}

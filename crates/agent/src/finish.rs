@@ -37,6 +37,7 @@ impl Turn {
 
     pub(crate) async fn may_finish(&mut self, reply: &Reply) -> Result<bool, Ending> {
         if let Stop::Refused { explanation } = &reply.stop {
+            self.tally.failed_stop = Some(reply.stop.clone());
             return Err(failure(format!("the model declined to go on. {explanation}")));
         }
         if self.tally.structured_output.is_none() && !self.is_whole_answer(reply).await? {
@@ -67,6 +68,7 @@ impl Turn {
         }
         let (topic, objection) = if matches!(reply.stop, Stop::OutputLimit | Stop::WindowFull) {
             if cut_off == MAX_CONTINUATIONS {
+                self.tally.failed_stop = Some(reply.stop.clone());
                 return Err(failure("the answer kept running into the output limit.".into()));
             }
             retries.cut_off = cut_off + 1;

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use nibiru_config::{is_cjk, is_cjk_punctuation};
+
 /// Later ones are only text, which bounds the work for one key and for one prompt.
 const MAX_MENTIONS: usize = 100;
 const MAX_PATH_BYTES: usize = 1024;
@@ -49,24 +51,35 @@ pub fn being_typed(text: &str, ends_word: fn(char) -> bool) -> Option<(usize, &s
 
 /// The mention of `path`, up to where more of it could be typed, and what closes it.
 pub fn spell(path: &str) -> (String, &'static str) {
-    if path.contains(char::is_whitespace) || path.ends_with(STOPS) {
+    if path.contains(|c: char| c.is_whitespace() || is_cjk_punctuation(c)) || path.ends_with(STOPS) {
         (format!("@\"{path}"), "\"")
     } else {
         (format!("@{path}"), "")
     }
 }
 
-pub(crate) fn without_stops(written: &str) -> &str {
-    written.trim_end_matches(STOPS)
+fn without_stops(written: &str) -> &str {
+    written.split(is_cjk_punctuation).next().unwrap_or_default().trim_end_matches(STOPS)
+}
+
+/// Each name that `written` may stand for, the longest first, with the lines that go with it.
+pub(crate) fn readings(written: &str) -> impl Iterator<Item = (&str, &str)> {
+    let shorter = written.rmatch_indices(is_cjk_punctuation).map(|(at, _)| &written[..at]);
+    let names = [written].into_iter().chain(shorter).flat_map(|name| {
+        let bare = name.trim_end_matches(STOPS);
+        [(name, ""), (bare, ""), split_lines(bare)]
+    });
+    names.filter(|(name, _)| !name.is_empty())
 }
 
 /// The path, and what follows `#L`.
-pub(crate) fn split_lines(name: &str) -> (&str, &str) {
+fn split_lines(name: &str) -> (&str, &str) {
     name.rsplit_once("#L").unwrap_or((name, ""))
 }
 
 fn starts(text: &str) -> impl DoubleEndedIterator<Item = usize> {
-    let begins_word =
-        move |at: &usize| text[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '(');
+    let begins_word = move |at: &usize| {
+        text[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '(' || is_cjk(c))
+    };
     text.match_indices('@').map(|(at, _)| at).filter(begins_word)
 }

@@ -42,7 +42,7 @@ pub(crate) fn without_comments(text: &str) -> String {
 pub(crate) fn mentions(text: &str) -> Vec<String> {
     let starts_word = |at: &usize| {
         let before = text[..*at].trim_end_matches(['(', '*', '_']);
-        before.chars().next_back().is_none_or(char::is_whitespace)
+        before.chars().next_back().is_none_or(|c| c.is_whitespace() || is_cjk(c))
     };
     let mut starts: Vec<usize> = text.match_indices('@').map(|(at, _)| at).filter(starts_word).collect();
     if !starts.is_empty() {
@@ -54,6 +54,22 @@ pub(crate) fn mentions(text: &str) -> Vec<String> {
     starts.into_iter().map(|at| mention(&text[at + 1..])).filter(|path| !path.is_empty()).collect()
 }
 
+/// A letter or mark of Chinese, Japanese or Korean, where no space need come before a mention.
+pub fn is_cjk(c: char) -> bool {
+    is_cjk_punctuation(c)
+        || matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{ff00}'..='\u{ffef}')
+}
+
+/// No space follows these, so a mention may end at one.
+pub fn is_cjk_punctuation(c: char) -> bool {
+    is_cjk_stop(c) || "（）「」『』【】《》〈〉〔〕“”‘’…—".contains(c)
+}
+
+/// Unlike brackets, these are seldom in a file's name.
+fn is_cjk_stop(c: char) -> bool {
+    "，。、；：！？．｡､".contains(c)
+}
+
 fn mention(text: &str) -> String {
     const MAX_PATH_CHARS: usize = 4096;
     if let Some((quoted, _)) = text.strip_prefix('"').and_then(|rest| rest.split_once(['"', '\n'])) {
@@ -61,10 +77,12 @@ fn mention(text: &str) -> String {
     }
     let mut path = String::new();
     let mut chars = text.chars().take(MAX_PATH_CHARS).peekable();
-    while let Some(c) = chars.next_if(|c| !c.is_whitespace()) {
+    while let Some(c) = chars.next_if(|c| !c.is_whitespace() && !is_cjk_stop(*c)) {
         path.push(chars.next_if(|next| c == '\\' && *next == ' ').unwrap_or(c));
     }
-    path.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '*', '"', '\'', '。', '，']).to_owned()
+    path.trim_end_matches(is_cjk_punctuation)
+        .trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '*', '"', '\''])
+        .to_owned()
 }
 
 fn code_ranges(text: &str) -> Vec<Range<usize>> {

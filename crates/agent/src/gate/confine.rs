@@ -140,6 +140,7 @@ impl Agent {
             allowed_domains: [network.allowed_domains.clone(), allowed_by_rules].concat(),
             denied_domains: [network.denied_domains.clone(), hosts(Behavior::Deny)].concat(),
             unix_sockets: network.allow_unix_sockets.clone(),
+            allows_certificate_service: settings.enable_weaker_network_isolation,
         }
     }
 

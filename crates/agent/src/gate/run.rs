@@ -182,8 +182,10 @@ impl Agent {
             let fields = || json!({"tool_response": passed.structured, "duration_ms": duration_ms});
             self.fire_for(HookEvent::PostToolUse, proposal, fields).await
         };
-        if let Some((text, structured)) = outcome.replaced_output() {
-            (passed.result.content, passed.result.saved) = (vec![Content::text(text)], None);
+        if let Some((blocks, structured)) = outcome.replaced_output() {
+            // It is made to fit later, like any result.
+            let shaper = nibiru_tools::mcp::Shaper { limit: usize::MAX, ..self.shaper() };
+            (passed.result.content, passed.result.saved) = (shaper.shape(blocks).await.content, None);
             passed.structured = structured;
         }
         passed.ending = self.pass_on(&outcome).and_then(|()| outcome.end_if_stopped()).err();

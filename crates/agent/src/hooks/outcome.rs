@@ -77,13 +77,19 @@ impl Outcome {
         answers.max_by_key(|consent| matches!(consent, Consent::Refuse { .. }))
     }
 
-    /// What a PostToolUse hook put in the place of a result: its text, and its structured form.
-    pub(crate) fn replaced_output(&self) -> Option<(String, Value)> {
+    /// What a PostToolUse hook put in the place of a result: its content blocks, and its structured form.
+    pub(crate) fn replaced_output(&self) -> Option<(Vec<Value>, Value)> {
         let output = self.last("updatedToolOutput").or_else(|| self.last("updatedMCPToolOutput"))?;
-        let known =
-            [output, &output["stdout"], &output["file"]["content"], &output["result"], &output[0]["text"]];
+        let is_block = |block: &Value| block["type"].is_string() || block["text"].is_string();
+        let mut lists = [output, &output["content"]].into_iter().filter_map(Value::as_array);
+        if let Some(blocks) = lists.find(|blocks| blocks.iter().all(is_block)) {
+            return Some((blocks.clone(), output.clone()));
+        }
+        let known = [output, &output["stdout"], &output["file"]["content"], &output["result"]];
         let text = known.into_iter().find_map(Value::as_str).map_or_else(|| output.to_string(), String::from);
-        Some((text, output.clone()))
+        let texts = [text.as_str(), output["stderr"].as_str().unwrap_or_default()];
+        let blocks = texts.into_iter().filter(|text| !text.is_empty());
+        Some((blocks.map(|text| serde_json::json!({"type": "text", "text": text})).collect(), output.clone()))
     }
 
     pub(crate) fn end_if_stopped(&self) -> Result<(), Ending> {

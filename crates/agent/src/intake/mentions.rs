@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
 use crate::context::as_reminder;
-use crate::mention::{find_all, split_lines, without_stops};
+use crate::mention::{find_all, readings};
 use crate::{CallInfo, Ending};
 
 /// Each mention once, as it is written.
@@ -58,16 +58,13 @@ impl Agent {
         }
         let (cwd, home) = (self.shell.cwd(), &self.shared.setup.places.home);
         let locate = |name: &str| nibiru_host::file::located(name, &cwd, home);
-        let bare = without_stops(mention);
-        let (unranged, lines) = split_lines(bare);
-        let name =
-            [mention, bare, unranged].into_iter().find(|name| !name.is_empty() && locate(name).exists())?;
+        let (name, lines) = readings(mention).find(|(name, _)| locate(name).exists())?;
         let path = locate(name);
 
         let mut input = json!({"file_path": path.to_string_lossy()});
         let mut lines =
             lines.split('-').filter_map(|number| number.trim_start_matches('L').parse::<u64>().ok());
-        if let Some(first) = lines.next().filter(|_| name == unranged) {
+        if let Some(first) = lines.next() {
             input["offset"] = first.into();
             input["limit"] = (lines.next().unwrap_or(first).saturating_sub(first).saturating_add(1)).into();
         }

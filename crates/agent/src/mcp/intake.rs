@@ -80,6 +80,7 @@ impl Agent {
         mention: &str,
         cancel: &CancellationToken,
     ) -> Option<Result<(String, Vec<Content>), String>> {
+        let mention = mention.split(nibiru_config::is_cjk_punctuation).next()?;
         let mention = mention.trim_end_matches(['.', ',', ';', '!', '?', ')']);
         let (server, uri) = self.usable_servers().into_iter().find_map(|server| {
             let uri = mention.strip_prefix(server.name())?.strip_prefix(':').filter(|uri| !uri.is_empty())?;
@@ -98,7 +99,7 @@ impl Agent {
         }))
     }
 
-    fn shaper(&self) -> Shaper {
+    pub(crate) fn shaper(&self) -> Shaper {
         Shaper {
             folder: self.shared.paths.outputs(),
             sees_images: self.model().info().sees_images,

@@ -186,6 +186,8 @@ pub struct TurnReport {
     pub steps: u32,
     pub calls: u32,
     pub native_stop: Option<String>,
+    /// The turn failed because the model refused, or its answer kept being cut off.
+    pub failed_stop: Option<nibiru_model::Stop>,
     pub duration: Duration,
     pub api_time: Duration,
     /// Of this conversation's own replies.

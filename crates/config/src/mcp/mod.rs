@@ -167,6 +167,12 @@ pub(crate) fn servers_in(
         let unset =
             unset.iter().map(|name| format!("${{{name}}} is not set; set it, or write ${{{name}:-default}}"));
         problems.extend(unset.map(|message| config.about_the_setup(node.problem(message))));
+        if let Some(cwd) = &mut server.cwd {
+            let beside_file = source.path.parent().filter(|_| source.path.ends_with(PROJECT_FILE));
+            let base =
+                plugin.map(|plugin| plugin.root.as_path()).or(beside_file).unwrap_or(&config.places.start);
+            *cwd = config.places.resolve(base, &cwd.to_string_lossy());
+        }
         if !is_allowed(config, &server) {
             server.state = ServerState::Blocked;
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -20,6 +21,8 @@ pub struct McpServer {
     pub transport: Transport,
     /// The command line or URL as it was written, to show to the user.
     pub summary: String,
+    /// Where a stdio server starts, unless that is the start directory.
+    pub cwd: Option<PathBuf>,
     /// For each call.
     pub timeout: Option<Duration>,
     /// Its tools are never deferred.
@@ -80,6 +83,7 @@ struct Written {
     kind: Option<String>,
     command: Option<String>,
     args: Vec<Scalar>,
+    cwd: Option<String>,
     url: Option<String>,
     headers_helper: Option<String>,
     oauth: OAuth,
@@ -119,13 +123,15 @@ impl McpServer {
         let written: Written = node.parse(&["type", "command", "args", "url"], problems)?;
         let args: Vec<String> = written.args.into_iter().map(|arg| arg.0).collect();
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let cwd = given(written.cwd);
         let (summary, transport) = match (written.kind.as_deref(), given(written.command), given(written.url))
         {
             (None | Some("stdio"), Some(command), _) => {
                 let env = table(node, "env", expand, problems);
                 let expanded = args.iter().map(|arg| expand(arg)).collect();
+                let folder = cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();
                 (
-                    command_line(&command, &args),
+                    command_line(&command, &args) + &folder,
                     Transport::Stdio { command: expand(&command), args: expanded, env },
                 )
             }
@@ -151,6 +157,7 @@ impl McpServer {
             name,
             transport,
             summary,
+            cwd: cwd.map(|cwd| expand(&cwd).into()),
             timeout: written.timeout.and_then(|milliseconds| seconds(milliseconds / 1000.0)),
             always_load: written.always_load,
             state: if written.disabled { ServerState::Disabled } else { ServerState::Enabled },

@@ -198,6 +198,8 @@ section! {
         pub allow_unsandboxed_commands: bool = true,
         /// Programs that are never confined.
         pub excluded_commands: Vec<String>,
+        /// On macOS, confined commands may use the system's certificate service, as Go programs need to.
+        pub enable_weaker_network_isolation: bool,
         pub filesystem: SandboxFilesystem,
         pub network: SandboxNetwork,
         pub credentials: SandboxCredentials,

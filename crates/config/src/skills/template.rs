@@ -161,10 +161,18 @@ impl<'a> Filler<'a> {
     }
 }
 
-/// Splits at the first `` !`command` `` that starts a word, or the first fence tagged `!`.
+/// Splits at the first `` !`command` `` that starts a word outside a code span, or the first fence tagged `!`.
 pub(super) fn next_command(text: &str) -> Option<(&str, &str, &str)> {
-    for (at, _) in text.match_indices('!') {
+    let mut code_end = 0;
+    for (at, mark) in text.match_indices(['!', '`']) {
         let (before, after) = (&text[..at], &text[at + 1..]);
+        if at < code_end || before.ends_with('\\') {
+            continue;
+        }
+        if mark == "`" {
+            code_end = at + code_span_length(&text[at..]);
+            continue;
+        }
         if let Some(before) = before.strip_suffix("```")
             && before.trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|c| c == '\n')
         {
@@ -180,6 +188,24 @@ pub(super) fn next_command(text: &str) -> Option<(&str, &str, &str)> {
         }
     }
     None
+}
+
+/// `text` starts with backticks. If they open a fence, or nothing in the paragraph closes them, only they count.
+fn code_span_length(text: &str) -> usize {
+    let ticks_at = |at: usize| text[at..].bytes().take_while(|byte| *byte == b'`').count();
+    let opening = ticks_at(0);
+    let mut end = opening;
+    while opening < 3
+        && let Some(gap) = text[end..].find('`')
+        && !text[end..end + gap].contains("\n\n")
+    {
+        let closing = ticks_at(end + gap);
+        end += gap + closing;
+        if closing == opening {
+            return end;
+        }
+    }
+    opening
 }
 
 /// Splits as a shell would, except that `#` is text, as is the `'` in "don't", and every quote if one is left open.

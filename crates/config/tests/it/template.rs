@@ -29,10 +29,20 @@ fn placeholders_become_arguments() {
         ("${CLAUDE_SKILL_DIR} ${HOME} $", "", "/my skills ${HOME} $"),
         ("$0 $1", "$1 ${CLAUDE_SKILL_DIR}", "$1 ${CLAUDE_SKILL_DIR}"),
         ("Do: $ARGUMENTS", "!`date` @.env", "Do: !`date` @.env"),
+        ("Say `go !` or `ok`", "", "Say `go !` or `ok`"),
+        ("Write `` !`date` `` there", "", "Write `` !`date` `` there"),
         ("Wow!`not a command` `@not/a/file` me@host", "", "Wow!`not a command` `@not/a/file` me@host"),
     ];
     for (body, arguments, expected) in cases {
         assert_eq!(expand(body, arguments).unwrap(), [Segment::Text(expected.into())], "{body}");
+    }
+}
+
+#[test]
+fn a_command_runs_beside_code_spans_and_stray_backticks() {
+    for before in ["`go !` and ", "a stray `\n\n", "an escaped \\` ", "```sh\nls\n```\n"] {
+        let segments = expand(&format!("{before}!`date`"), "").unwrap();
+        assert_eq!(segments[..2], [Segment::Text(before.into()), Segment::Command("date".into())]);
     }
 }
 

@@ -35,4 +35,6 @@ pub struct Limits {
     pub denied_domains: Vec<String>,
     /// Unix sockets outside the writable folders that may be used, or folders of them.
     pub unix_sockets: Vec<PathBuf>,
+    /// On macOS, the system may check TLS certificates for the command.
+    pub allows_certificate_service: bool,
 }

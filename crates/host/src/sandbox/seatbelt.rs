@@ -10,7 +10,8 @@ use super::layout::{Access, Layout};
 pub(super) use backend::Backend;
 
 /// What any program needs in order to start. The keychain, the pasteboard, Launch Services and Apple
-/// events are not among it: each can hand out secrets or start a program outside.
+/// events are not among it: each can hand out secrets or start a program outside. Nor is the certificate
+/// service, which fetches addresses that a certificate names, past the proxy.
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
@@ -18,7 +19,7 @@ const BASE: &str = r#"(version 1)
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership")
   (global-name "com.apple.system.logger" "com.apple.logd" "com.apple.system.notification_center")
-  (global-name "com.apple.bsd.dirhelper" "com.apple.FSEvents" "com.apple.trustd.agent"))
+  (global-name "com.apple.bsd.dirhelper" "com.apple.FSEvents"))
 (allow file-read*)
 (allow file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx") (subpath "/dev/fd"))
 (allow system-socket (socket-domain AF_UNIX))
@@ -37,6 +38,9 @@ impl Profile {
     /// The last rule that matches decides. `closed_ports` are this machine's own services.
     fn new(layout: &Layout, closed_ports: &[u16]) -> Self {
         let mut profile = Self { rules: BASE.to_owned(), ..Self::default() };
+        if layout.limits.allows_certificate_service {
+            profile.add(r#"(allow mach-lookup (global-name "com.apple.trustd.agent"))"#.to_owned());
+        }
         for (path, access) in &layout.places {
             let place = profile.parameter(path);
             match access {
@@ -215,7 +219,10 @@ mod tests {
         assert!(writable < position("deny file-read-data file-write*", &project.join(".env")));
         assert!(writable < rules.find("([.]git|[.]nibiru)(/|$)").unwrap());
         assert!(rules.ends_with("(deny network-outbound (remote ip \"localhost:5432\"))\n"));
-        assert!(!rules.contains("odd"));
+        assert!(!rules.contains("odd") && !rules.contains("trustd"));
+        let limits = Limits { allows_certificate_service: true, ..Limits::default() };
+        let weaker = Layout::new(limits, &options, &root.join("scratch"), &mut Default::default()).unwrap();
+        assert!(Profile::new(&weaker, &[]).rules.contains("com.apple.trustd.agent"));
         assert_eq!(rules.matches('(').count(), rules.matches(')').count());
     }
 

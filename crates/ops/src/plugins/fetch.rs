@@ -65,8 +65,13 @@ pub(super) async fn fetch(
         _ => bail!("cannot fetch {source}: nibiru fetches only folders and git repositories"),
     };
     let boundary = scratch.join("repository");
-    let checked_out = check_out(&environment(config), &url, r#ref.as_deref(), sha, &boundary).await;
-    let commit = checked_out.with_context(|| format!("cannot fetch {source}"))?;
+    let env = environment(config);
+    let checked_out = async {
+        let commit = check_out(&env, &url, r#ref.as_deref(), sha, &boundary).await?;
+        super::submodules::fetch_all(config, &env, &boundary, &url).await?;
+        anyhow::Ok(commit)
+    };
+    let commit = checked_out.await.with_context(|| format!("cannot fetch {source}"))?;
     let path = super::tree::inside(&boundary, &boundary.join(inner.as_deref().unwrap_or_default()))?;
     Ok(Fetched { boundary: boundary.canonicalize()?, path, commit: Some(commit) })
 }
@@ -76,7 +81,7 @@ pub(super) async fn commit_of(config: &Config, repository: &Path) -> Result<Stri
     git(&environment(config), repository, &["rev-parse", "HEAD"]).await
 }
 
-async fn check_out(
+pub(super) async fn check_out(
     env: &Env,
     url: &str,
     r#ref: Option<&str>,
@@ -127,7 +132,7 @@ async fn download(env: &Env, folder: &Path, url: &str, options: &[&str], what: &
     output(process::run(spec).await?).map(drop)
 }
 
-async fn git(env: &Env, folder: &Path, args: &[&str]) -> Result<String> {
+pub(super) async fn git(env: &Env, folder: &Path, args: &[&str]) -> Result<String> {
     let spec = Spec { timeout: GIT_TIMEOUT, ..process::git_spec(folder, env, args).await? };
     output(process::run(spec).await?)
 }

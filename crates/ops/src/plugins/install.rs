@@ -237,7 +237,8 @@ async fn stage_direct(config: &Config, source: MarketplaceSource, name: Option<&
 
 async fn copy(fetched: &Fetched, scratch: &TempDir) -> Result<Vec<PathBuf>> {
     let (boundary, from, to) = (fetched.boundary.clone(), fetched.path.clone(), files(scratch));
-    tokio::task::spawn_blocking(move || tree::copy(&boundary, &from, &to)).await?
+    let is_checkout = fetched.commit.is_some();
+    tokio::task::spawn_blocking(move || tree::copy(&boundary, &from, &to, is_checkout)).await?
 }
 
 fn describe(
@@ -265,8 +266,12 @@ fn describe(
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     });
     let left_out: Vec<_> = left_out.iter().map(|path| path.to_string_lossy()).collect();
-    let left_out = (!left_out.is_empty())
-        .then(|| format!("{} (links that lead outside it, or special files)", left_out.join(", ")));
+    let left_out = (!left_out.is_empty()).then(|| {
+        format!(
+            "{} (links that lead outside it, special files, or submodules that could not be fetched)",
+            left_out.join(", ")
+        )
+    });
     let facts = [
         ("about", manifest.description.clone()),
         ("version", manifest.version.clone()),

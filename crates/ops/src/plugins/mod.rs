@@ -5,6 +5,7 @@ mod contents;
 mod fetch;
 mod install;
 mod marketplaces;
+mod submodules;
 mod tree;
 
 use std::path::Path;

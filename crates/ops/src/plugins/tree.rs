@@ -45,12 +45,19 @@ fn is_content(real: &Path, boundary: &Path) -> bool {
 }
 
 /// Copies `from` to the new folder `to`. A link to elsewhere in `boundary` becomes a copy of its target.
-/// Returns what was left out: other links, and whatever is neither a file nor a folder.
-pub(super) fn copy(boundary: &Path, from: &Path, to: &Path) -> Result<Vec<PathBuf>> {
+/// Returns what was left out: other links, and whatever is neither a file nor a folder. In a git checkout, that
+/// includes empty folders, which can only be submodules that were not fetched.
+pub(super) fn copy(boundary: &Path, from: &Path, to: &Path, is_checkout: bool) -> Result<Vec<PathBuf>> {
     let root = inside(boundary, from)?;
     ensure!(root.is_dir(), "{} is not a folder", from.display());
+    ensure!(
+        !names(&root)?.is_empty(),
+        "its folder is empty, as a submodule is that could not be fetched. Check that you can clone it, and \
+         update the marketplace"
+    );
     file::create_private_dir(to)?;
     let mut copier = Copier {
+        is_checkout,
         boundary: boundary.canonicalize()?,
         root: root.clone(),
         to: to.canonicalize()?,
@@ -64,6 +71,7 @@ pub(super) fn copy(boundary: &Path, from: &Path, to: &Path) -> Result<Vec<PathBu
 }
 
 struct Copier {
+    is_checkout: bool,
     boundary: PathBuf,
     root: PathBuf,
     to: PathBuf,
@@ -98,6 +106,9 @@ impl Copier {
             Ok(within) if from.is_symlink() => {
                 let up: PathBuf = place.iter().skip(1).map(|_| "..").collect();
                 symlink(Path::new(".").join(up).join(within), &target)?;
+            }
+            _ if self.is_checkout && real.is_dir() && names(&real)?.is_empty() => {
+                self.left_out.push(place.into())
             }
             _ if real.is_dir() && !is_loop => {
                 file::create_private_dir(&target)?;

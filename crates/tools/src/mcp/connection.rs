@@ -45,7 +45,7 @@ impl Connection {
         progress: Progress<'_>,
     ) -> Result<Value, Fault> {
         for _ in 0..MAX_ROUNDS {
-            let result = self.exchange(method, &params, progress).await?;
+            let result = self.exchange_with_visits(method, &params, progress).await?;
             // Since the 2026-07-28 revision a server's questions come as a result, and the request is repeated.
             if result["resultType"] != "input_required" {
                 return Ok(result);
@@ -70,8 +70,16 @@ impl Connection {
     pub(super) async fn list(&self, method: &str, field: &str) -> Result<Vec<Value>, Fault> {
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
         loop {
-            let mut page = self.request(method, params, &|_| {}).await?;
+            // An empty cursor is a cursor. Some servers mean the end by it, and then refuse it or start over.
+            let may_be_past_end = params["cursor"] == "";
+            let mut page = match self.request(method, params, &|_| {}).await {
+                Err(Fault::Refused(_)) if may_be_past_end => return Ok(items),
+                page => page?,
+            };
             if let Some(Value::Array(more)) = page.get_mut(field).map(Value::take) {
+                if may_be_past_end && !more.is_empty() && more.first() == items.first() {
+                    return Ok(items);
+                }
                 items.extend(more);
             }
             if items.len() > MAX_ITEMS || cursors.len() >= MAX_PAGES {
@@ -80,9 +88,7 @@ impl Connection {
                 )));
             }
             match page["nextCursor"].as_str() {
-                Some(cursor) if !cursor.is_empty() && cursors.insert(cursor.to_owned()) => {
-                    params = json!({"cursor": cursor})
-                }
+                Some(cursor) if cursors.insert(cursor.to_owned()) => params = json!({"cursor": cursor}),
                 _ => return Ok(items),
             }
         }
@@ -101,6 +107,25 @@ impl Connection {
             }
         }
         std::future::pending().await
+    }
+
+    /// A server may refuse a request until the user has visited its pages. The request is then made once more.
+    async fn exchange_with_visits(
+        &self,
+        method: &str,
+        params: &Value,
+        progress: Progress<'_>,
+    ) -> Result<Value, Fault> {
+        let mut answer = self.exchange(method, params, progress).await;
+        if let Err(Fault::NeedsVisits(pages)) = &answer
+            && self.desk().offer_visits(pages).await
+        {
+            answer = self.exchange(method, params, progress).await;
+        }
+        if let Err(Fault::NeedsVisits(pages)) = &answer {
+            self.desk().name_pages(pages);
+        }
+        answer
     }
 
     async fn exchange(&self, method: &str, params: &Value, progress: Progress<'_>) -> Result<Value, Fault> {

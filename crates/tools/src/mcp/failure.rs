@@ -8,6 +8,11 @@ use rmcp::transport::AuthError;
 use rmcp::transport::streamable_http_client::{
     AuthRequiredError, HttpStatusError, InsufficientScopeError, StreamableHttpError,
 };
+use serde_json::Value;
+
+const URL_ELICITATION_REQUIRED: i32 = -32042;
+/// The most pages that one request sends the user to.
+const MAX_VISITS: usize = 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -15,6 +20,8 @@ pub(super) enum Fault {
     Unauthorized(Option<String>),
     /// HTTP 403 with a header that asks for more scopes.
     MoreScope(String),
+    /// The user must first visit pages. Each is the parameters of a URL elicitation.
+    NeedsVisits(Vec<Value>),
     /// The connection is of no more use.
     Lost(String),
     /// The server is there, and said no.
@@ -79,6 +86,13 @@ impl From<ServiceError> for Fault {
             ServiceError::TransportSend(error) => Self::of_transport(&*error.error),
             ServiceError::TransportClosed => Self::Lost("the connection closed".into()),
             ServiceError::McpError(error) => {
+                let asked = error.data.as_ref().filter(|_| error.code.0 == URL_ELICITATION_REQUIRED);
+                let pages = asked.into_iter().flat_map(|data| super::items(&data["elicitations"]));
+                let pages = pages.filter(|page| page["mode"] == "url" && page["url"].is_string());
+                let pages: Vec<_> = pages.take(MAX_VISITS).cloned().collect();
+                if !pages.is_empty() {
+                    return Self::NeedsVisits(pages);
+                }
                 Self::Refused(format!("{} (error {})", error.message, error.code.0))
             }
             other => Self::Other(other.to_string()),
@@ -117,6 +131,7 @@ impl fmt::Display for Fault {
         f.write_str(match self {
             Self::Unauthorized(_) => "it needs a login",
             Self::MoreScope(_) => "it needs a login with more permissions",
+            Self::NeedsVisits(_) => "it needs the user to finish a step in the browser",
             Self::Lost(why) | Self::Refused(why) | Self::Other(why) => why,
         })
     }

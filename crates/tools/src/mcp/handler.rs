@@ -62,6 +62,26 @@ impl Desk {
         }
     }
 
+    /// Takes the parameters of URL elicitations, and returns whether the user agreed to visit each page.
+    pub(super) async fn offer_visits(&self, pages: &[Value]) -> bool {
+        let _open = Question::open(&self.questions);
+        for page in pages {
+            if self.host.elicit(&self.server, page.clone()).await["action"] != "accept" {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Only the user gets the addresses: the pages are not for the model to open.
+    pub(super) fn name_pages(&self, pages: &[Value]) {
+        for page in pages {
+            let [url, message] = ["url", "message"].map(|field| page[field].as_str().unwrap_or_default());
+            let message = crate::files::clipped(message, 500);
+            self.host.warn(format!("The MCP server {} needs you to visit {url} ({message})", self.server));
+        }
+    }
+
     fn take_note(&self, notification: &Value) {
         let params = &notification["params"];
         match notification["method"].as_str().unwrap_or_default() {

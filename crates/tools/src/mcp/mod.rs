@@ -3,6 +3,7 @@
 //! A [`Server`] keeps one configured server connected, on a task of its own. rmcp's types stay inside
 //! this module: requests and results cross its edge as JSON.
 
+mod arguments;
 mod catalog;
 mod connection;
 mod content;
@@ -60,7 +61,7 @@ impl Launch {
         Self {
             definition: definition.clone(),
             env: config.env_for(&definition.source),
-            cwd: config.places.start.clone(),
+            cwd: definition.cwd.as_ref().unwrap_or(&config.places.start).clone(),
             nibiru_home: config.places.nibiru_home.clone(),
             http: http.clone(),
         }

@@ -215,6 +215,9 @@ impl Server {
                 login_advice(name, &fault)
             }
             Fault::MoreScope(_) => login_advice(name, &fault),
+            Fault::NeedsVisits(_) => format!(
+                "The MCP server {name} did nothing: {fault}. The user has the address. Call again once they are done."
+            ),
             Fault::Refused(why) | Fault::Other(why) => format!("The MCP server {name} failed: {why}"),
         }
     }

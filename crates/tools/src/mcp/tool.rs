@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::catalog::{MAX_TEXT_BYTES, text};
 use super::content::{Shaper, text_of};
-use super::{Launch, Server, items, schema};
+use super::{Launch, Server, arguments, items, schema};
 use crate::files::clipped;
 use crate::{Context, Failure, Intent, Output, Tool};
 
@@ -87,6 +87,7 @@ impl Tool for McpTool {
     }
 
     fn intent(&self, input: &Value, _cwd: &Path) -> Result<Intent, Failure> {
+        let input = &arguments::decoded(&self.schema, input.clone());
         if let Some(objection) = schema::objection(&self.schema, input) {
             return Err(format!("Invalid input: {objection}.").into());
         }
@@ -101,6 +102,7 @@ impl Tool for McpTool {
 
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
         let server = self.server.upgrade().ok_or("Its MCP server has been switched off.")?;
+        let input = arguments::decoded(&self.schema, input);
         let params = json!({"name": self.own_name, "arguments": input, "_meta": {"claudecode/toolUseId": context.call_id}});
         let call = server.request("tools/call", params, &*context.progress);
         let result = context.cancel.run_until_cancelled(call).await.ok_or("Interrupted.")??;

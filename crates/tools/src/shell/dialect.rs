@@ -25,6 +25,16 @@ const POWERSHELL_WRAPPER: &str = "$__nibiru_command = [Console]::In.ReadToEnd().
     try { [IO.File]::WriteAllText('/dev/fd/9', \"`0$($PWD.ProviderPath)`n`0\") } catch {}; \
     exit $__nibiru_code";
 
+/// Loads the profile, and then `.bashrc` unless the profile did. `bash -l` would also read `/etc/profile`,
+/// which replaces the `PATH` that nibiru was started with.
+const BASH_PROFILE_AND_RC: &str = r#"[[ -r /etc/bash.bashrc ]] && \builtin source /etc/bash.bashrc
+\builtin set -T; \builtin trap '[[ ${BASH_SOURCE[0]-} -ef ~/.bashrc ]] && __nibiru_rc=1; \builtin true' DEBUG
+for __nibiru_file in ~/.bash_profile ~/.bash_login ~/.profile; do [[ -r $__nibiru_file ]] && \builtin break; done
+\builtin source "$__nibiru_file"
+\builtin trap - DEBUG; \builtin set +T; [[ ${__nibiru_rc-} ]] || \builtin source ~/.bashrc
+\builtin unset __nibiru_file __nibiru_rc
+"#;
+
 /// Both dumps print records of three fields, each ended by a NUL: a kind, a name and a text.
 const BASH_DUMP: &str = r#"\builtin shopt -u expand_aliases; \builtin set +eu; \builtin unset HISTFILE IFS
 builtin set -f; builtin printf '\0nibiru-setup\0'
@@ -35,6 +45,8 @@ builtin printf 'b\0%s\0\0' $(builtin compgen -b -k)"#;
 
 const ZSH_DUMP: &str = r#"\builtin emulate -R zsh; \builtin unsetopt aliases; \builtin unset HISTFILE
 \builtin eval 'builtin printf "\0nibiru-setup\0"
+builtin printf "p\0\0fpath=(%s)\n\0" "${(j: :)${(@qq)fpath}}"
+for n in ${(k)functions}; do [[ $n == _* ]] || builtin autoload +X -- $n >/dev/null 2>&1; done
 for n in ${(k)functions}; do builtin printf "f\0%s\0" $n; builtin typeset -f -- $n; builtin printf "\0"; done
 for n in ${(k)aliases}; do builtin printf "a\0%s\0" $n; builtin alias -L -- $n; builtin printf "\0"; done
 for n in ${(k)parameters[(R)*-export*]}; do builtin printf "v\0%s\0%s\0" $n "${(P)n}"; done
@@ -87,20 +99,26 @@ impl Interpreter {
         [owned(before), vec![self.program.clone().into()], owned(after)].concat()
     }
 
-    /// The arguments that load the user's start-up files and print what they set up, if there are any.
-    pub(super) fn dump_args(&self, home: &Path, env: &Env) -> Option<Vec<&'static str>> {
+    /// The arguments that load the user's start-up files and print what they set up. A further list is to be
+    /// tried if the one before it fails, as when a profile starts a desktop.
+    pub(super) fn dump_args(&self, home: &Path, env: &Env) -> Vec<Vec<String>> {
         let has = |dir: &Path, names: &[&str]| names.iter().any(|name| dir.join(name).is_file());
+        let has_profile = has(home, &[".bash_profile", ".bash_login", ".profile"]);
         let zsh_home = env.path("ZDOTDIR").unwrap_or_else(|| home.to_owned());
         // Interactive, because most rc files return at once otherwise.
+        let args = |options: &[&str], script: &str| -> Vec<String> {
+            options.iter().copied().chain(["-i", "-c", script]).map(String::from).collect()
+        };
         match self.dialect {
-            Dialect::Bash if has(home, &[".bashrc"]) => Some(vec!["-i", "-c", BASH_DUMP]),
-            Dialect::Bash if has(home, &[".bash_profile", ".bash_login", ".profile"]) => {
-                Some(vec!["-l", "-i", "-c", BASH_DUMP])
+            Dialect::Bash if has(home, &[".bashrc"]) && has_profile => {
+                vec![args(&["--norc"], &format!("{BASH_PROFILE_AND_RC}{BASH_DUMP}")), args(&[], BASH_DUMP)]
             }
+            Dialect::Bash if has(home, &[".bashrc"]) => vec![args(&[], BASH_DUMP)],
+            Dialect::Bash if has_profile => vec![args(&["-l"], BASH_DUMP)],
             Dialect::Zsh if has(&zsh_home, &[".zshrc", ".zshenv", ".zprofile"]) => {
-                Some(vec!["-l", "-i", "-c", ZSH_DUMP])
+                vec![args(&["-l"], ZSH_DUMP)]
             }
-            _ => None,
+            _ => Vec::new(),
         }
     }
 

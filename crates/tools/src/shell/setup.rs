@@ -41,6 +41,8 @@ pub(super) struct Setup {
     functions: BTreeMap<String, String>,
     aliases: BTreeMap<String, String>,
     builtins: HashSet<String>,
+    /// Sets where zsh finds the functions that it loads on first use.
+    function_path: String,
     /// Only what the start-up files added or changed.
     variables: Env,
     pub(super) problem: Option<String>,
@@ -49,18 +51,21 @@ pub(super) struct Setup {
 impl Setup {
     pub(super) async fn capture(shell: &Interpreter, env: &Env) -> Self {
         let Some(home) = env.path("HOME") else { return Self::default() };
-        let Some(args) = shell.dump_args(&home, env) else { return Self::default() };
-        // At home, so that a hook such as direnv's does not run anything of the project's.
-        let spec = Spec::program(&shell.program, args, &home, env);
-        let why = match run(Spec { timeout: TIME_LIMIT, output_limit: SIZE_LIMIT, ..spec }).await {
-            Err(error) => error.to_string(),
-            Ok(dump) if dump.end == End::TimedOut => format!("they took over {} s", TIME_LIMIT.as_secs()),
-            Ok(dump) if dump.cut => format!("they define over {} MiB", SIZE_LIMIT >> 20),
-            Ok(dump) => match memchr::memmem::find(&dump.stdout, START) {
-                Some(start) => return Self::parse(&dump.stdout[start + START.len()..], env),
-                None => "they end the shell, or replace it with another program".to_owned(),
-            },
-        };
+        let mut failure = None;
+        for args in shell.dump_args(&home, env) {
+            // At home, so that a hook such as direnv's does not run anything of the project's.
+            let spec = Spec::program(&shell.program, args, &home, env);
+            failure = Some(match run(Spec { timeout: TIME_LIMIT, output_limit: SIZE_LIMIT, ..spec }).await {
+                Err(error) => error.to_string(),
+                Ok(dump) if dump.end == End::TimedOut => format!("they took over {} s", TIME_LIMIT.as_secs()),
+                Ok(dump) if dump.cut => format!("they define over {} MiB", SIZE_LIMIT >> 20),
+                Ok(dump) => match memchr::memmem::find(&dump.stdout, START) {
+                    Some(start) => return Self::parse(&dump.stdout[start + START.len()..], env),
+                    None => "they end the shell, or replace it with another program".to_owned(),
+                },
+            });
+        }
+        let Some(why) = failure else { return Self::default() };
         let problem = format!(
             "Commands run without the aliases and functions of your {} start-up files: {why}. \
              Those files can test $CLAUDECODE to skip that part.",
@@ -78,6 +83,7 @@ impl Setup {
             match kind {
                 b"f" => drop(setup.functions.insert(name, text())),
                 b"a" => drop(setup.aliases.insert(name, text())),
+                b"p" => setup.function_path = text(),
                 b"b" => drop(setup.builtins.insert(name)),
                 b"v" if !OWN_VARIABLES.contains(&name.as_str()) && inherited.get(&name) != Some(&text()) => {
                     setup.variables.set(name, OsStr::from_bytes(value));
@@ -124,6 +130,9 @@ impl Setup {
                     }
                 }
             }
+        }
+        if !functions.is_empty() {
+            functions.insert_str(0, &self.function_path);
         }
         shell.define(&functions, &aliases)
     }

@@ -43,6 +43,34 @@ async fn zsh_has_the_users_setup() {
 }
 
 #[tokio::test]
+#[ignore = "needs zsh"]
+async fn zsh_loads_functions_from_the_users_own_folder() {
+    let bench = Bench::new();
+    std::fs::create_dir(bench.home.join("my functions")).unwrap();
+    std::fs::write(bench.home.join("my functions/ticket"), "autoload -Uz _number; tag $(_number)").unwrap();
+    std::fs::write(bench.home.join("my functions/_number"), "echo 52").unwrap();
+    let rc = "fpath=(~/'my functions' $fpath); autoload -Uz ticket; tag() { echo ticket-$1 }";
+    std::fs::write(bench.home.join(".zshrc"), rc).unwrap();
+    bench.set("SHELL", "zsh");
+    assert_eq!(bench.ok("ticket").await, "ticket-52");
+}
+
+#[tokio::test]
+async fn the_profile_and_the_rc_file_both_count_once() {
+    for (name, first_line) in [(".profile", ". ~/.bashrc"), (".bash_profile", "# . ~/.bashrc")] {
+        let bench = Bench::new();
+        std::fs::write(bench.home.join(".bashrc"), RC).unwrap();
+        std::fs::write(bench.home.join(name), format!("{first_line}\nPATH=$PATH:/from/profile")).unwrap();
+        assert_eq!(bench.ok("greet ${PATH##*:}").await, "it's /from/profile!");
+        assert_eq!(std::fs::read_to_string(bench.home.join("loads")).unwrap(), "run\n");
+    }
+    let bench = Bench::new();
+    std::fs::write(bench.home.join(".bashrc"), RC).unwrap();
+    std::fs::write(bench.home.join(".profile"), "exec true").unwrap();
+    assert_eq!(bench.ok("greet here").await, "it's here!");
+}
+
+#[tokio::test]
 async fn an_rc_file_that_leaves_the_shell_costs_only_the_setup() {
     let bench = Bench::new();
     std::fs::write(bench.home.join(".bashrc"), "exec true").unwrap();

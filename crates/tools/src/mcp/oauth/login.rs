@@ -15,7 +15,7 @@ use rmcp::transport::{
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::{Tokens, anonymous, discover};
+use super::{PKCE_METHOD, Tokens, anonymous, discover};
 use crate::mcp::Launch;
 
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
@@ -52,6 +52,13 @@ impl Login {
                 .all(|url| is_secure(url))
             {
                 return Err(AuthError::MetadataError("the authorization server does not use https".into()));
+            }
+            if !metadata.code_challenge_methods_supported.iter().flatten().any(|method| method == PKCE_METHOD)
+            {
+                return Err(AuthError::MetadataError(format!(
+                    "the authorization server does not declare PKCE; its metadata must list {PKCE_METHOD} in \
+                     `code_challenge_methods_supported`"
+                )));
             }
             manager.set_metadata(metadata);
             manager.set_credential_store(received.clone());

@@ -18,6 +18,7 @@ pub use self::login::{Login, open_browser};
 pub use self::store::Tokens;
 use super::Launch;
 
+const PKCE_METHOD: &str = "S256";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
@@ -61,7 +62,14 @@ async fn discover(
             {
                 format!("{}/.well-known/oauth-authorization-server", origin(&remote.url).unwrap_or_default())
             }
-            resolved => return Ok(resolved?.metadata),
+            resolved => {
+                let mut resolved = resolved?;
+                // The 2025-03-26 revision lets a server publish nothing, and requires PKCE of it.
+                if !resolved.source.is_discovered() {
+                    resolved.metadata.code_challenge_methods_supported = Some(vec![PKCE_METHOD.into()]);
+                }
+                return Ok(resolved.metadata);
+            }
         },
     };
     let read = async {

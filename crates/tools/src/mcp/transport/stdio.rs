@@ -36,6 +36,12 @@ impl Process {
         launch: &Launch,
         log: Arc<Log>,
     ) -> Result<(Self, Channel), Fault> {
+        if !launch.cwd.is_dir() {
+            let cwd = launch.cwd.display();
+            return Err(Fault::Other(format!(
+                "its `cwd`, {cwd}, is not a folder; create it, or correct the path"
+            )));
+        }
         let spawn = || -> io::Result<_> {
             let ((input, stdin), (stdout, output), (stderr, errors)) =
                 (io::pipe()?, Pipe::open()?, Pipe::open()?);
