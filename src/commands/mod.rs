@@ -56,7 +56,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Sessions(sessions::Command),
     /// Take back what the last turn did to the files, keeping your own changes
-    Undo(undo::Options),
+    Undo(undo::UndoOptions),
     /// Take back the last undo or rewind of files
     Redo(undo::Options),
     /// Show all that is loaded, from where, and what is wrong with it. It runs nothing
@@ -102,8 +102,8 @@ impl Command {
             Self::Completions { shell } => manuals::completions(shell),
             Self::ManPages { folder } => manuals::man_pages(&folder),
             Self::GrammarLicences => manuals::grammar_licences(),
-            Self::Undo(options) => options.run(&places, nibiru_ops::Undo::last_turn),
-            Self::Redo(options) => options.run(&places, nibiru_ops::Undo::redo),
+            Self::Undo(options) => options.undo(&places),
+            Self::Redo(options) => options.redo(&places),
         }
     }
 }

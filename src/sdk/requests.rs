@@ -86,7 +86,7 @@ impl Bridge {
                 let rewind = Rewind {
                     prompt_id: text("user_message_id")?,
                     scope: RewindScope::Files,
-                    overwrite: Vec::new(),
+                    choices: Default::default(),
                 };
                 plan([Command::Rewind(rewind)], |outcome, _| responses::rewound(outcome))
             }

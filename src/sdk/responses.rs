@@ -85,7 +85,7 @@ pub(super) fn rewind_preview(outcome: Outcome) -> Value {
 /// A file that stays is an error, since the Python SDK shows a program nothing else of the response.
 pub(super) fn rewound(outcome: Outcome) -> Response {
     match outcome? {
-        Some(Report::Arrival(arrival)) if !arrival.left.is_empty() => Err(arrival.to_string()),
+        Some(Report::Restored(restored)) if !restored.is_complete() => Err(restored.to_string()),
         _ => Ok(json!({"canRewind": true})),
     }
 }

@@ -133,8 +133,8 @@ fn the_first_request_does_not_wait_for_a_slow_git_and_the_status_follows() {
         }
     })));
     let path = scene.variables()["PATH"].clone();
-    let slow_git =
-        format!("#!/bin/sh\nuntil [ -e ~/asked ]; do sleep 0.02; done\nPATH='{path}' exec git \"$@\"\n");
+    let wait_if_status = r#"case "$*" in *" status "*) until [ -e ~/asked ]; do sleep 0.02; done; esac"#;
+    let slow_git = format!("#!/bin/sh\n{wait_if_status}\nPATH='{path}' exec git \"$@\"\n");
     let program = scene.write_home("bin/git", slow_git);
     std::fs::set_permissions(&program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     let scene = scene.with("PATH", &format!("{}:{path}", program.parent().unwrap().display()));

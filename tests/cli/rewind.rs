@@ -1,8 +1,8 @@
 //! Going back, from the shell and in a running session.
 
 use nibiru_agent::{
-    CloseReason, Command, Event, Front, Prompt, Query, Report, Rewind, RewindPreview, RewindScope, Session,
-    Setup, UndoAction,
+    CloseReason, Command, Event, Front, Prompt, Query, Report, Rewind, RewindChoices, RewindPreview,
+    RewindScope, Session, Setup, UndoAction,
 };
 use nibiru_config::Places;
 use nibiru_policy::Mode;
@@ -37,7 +37,7 @@ fn undo_takes_back_edits_and_commands_but_keeps_the_users_work() {
         "before: change things",
         "gone  +1 -0  comes back",
         "notes  +0 -1  your later",
-        "Not undone: git commit",
+        "Not undone: in git, the commit",
     ];
     lines.iter().for_each(|line| assert_has(&preview, line));
     assert_has(&scene.run(&["undo"]).stderr, "add --yes");
@@ -52,14 +52,17 @@ fn undo_takes_back_edits_and_commands_but_keeps_the_users_work() {
 }
 
 #[test]
-fn undo_keeps_the_only_copy_of_a_file_that_was_moved_in() {
+fn undo_moves_files_back_and_keeps_the_only_copy_of_one_that_came_unseen() {
     let script =
         "mv build/a a; mv ~/note note; mv big.db big.bak; mv lib moved; mv old new; echo more >> new";
-    let scene = Scene::new(["mv away ~/away", "mv ~/away back", script].map(Step::bash));
-    scene.user_settings(json!({"checks": [{"command": "touch ~/checked", "paths": ["note"]}]}));
+    let scene =
+        Scene::new(["mv away ~/away", "mv ~/away back", script, "mv $(echo ~/unseen) ."].map(Step::bash));
+    scene.user_settings(json!({"checks": [{"command": "touch ~/checked", "paths": ["unseen"]}]}));
     scene.write(".gitignore", "build/\n*.db\n");
     scene.write("big.db", "x".repeat(400_000));
-    scene.write_home("note", "mine");
+    for name in ["note", "unseen"] {
+        scene.write_home(name, name);
+    }
     for name in ["build/a", "lib/f", "old", "away"] {
         scene.write(name, "mine");
     }
@@ -67,25 +70,106 @@ fn undo_keeps_the_only_copy_of_a_file_that_was_moved_in() {
     std::thread::sleep(std::time::Duration::from_millis(30));
     scene.ask("tidy", &[BYPASS]);
     assert!(scene.exists(scene.home().join("checked")));
-    assert_has(&scene.run(&["undo", "--yes"]).stdout, "note (the change may be your own)");
-    assert_eq!(["a", "note", "lib/f", "old", "away"].map(|name| scene.read(name)), ["mine"; 5]);
-    assert_eq!(
-        ["big.bak", "moved", "new", "back"].map(|name| scene.exists(name)),
-        [true, false, false, false]
-    );
+    let run = scene.run(&["undo", "--yes"]);
+    assert_has(&run.stdout, "Left as it is: unseen (it may be the only copy)");
+    assert_eq!(["build/a", "lib/f", "old", "away"].map(|name| scene.read(name)), ["mine"; 4]);
+    assert!(scene.exists(scene.home().join("note")) && scene.exists("big.db"), "{run:?}");
+    assert_eq!(["a", "note", "big.bak", "moved", "new", "back"].map(|name| scene.exists(name)), [false; 6]);
 }
 
 #[test]
-fn undo_says_what_it_cannot_know_of_an_ignored_file_that_shrank_or_grew() {
-    let scene = Scene::new([Step::bash("echo small > big.log; head -c 300000 /dev/zero > small.log")]);
-    scene.write(".gitignore", "*.log\n");
-    scene.write("big.log", "x".repeat(300_000));
-    scene.write("small.log", "x");
-    std::thread::sleep(std::time::Duration::from_millis(30));
+fn undo_exits_with_1_for_a_file_that_cannot_come_back() {
+    let scene = Scene::new([Step::bash("rm $(echo big.db); head -c 300000 /dev/zero > small.db")]);
+    scene.write(".gitignore", "*.db\n");
+    scene.write("big.db", "x".repeat(300_000));
+    scene.write("small.db", "x");
     scene.ask("go", &[BYPASS]);
     let run = scene.run(&["undo", "--yes"]);
-    assert_has(&run.stdout, "Not undone: big.log (too large to save)");
-    assert_has(&run.stdout, "small.log (the change may be your own)");
+    assert_has(&run.stdout, "go\n  Not undone: big.db (too large to save)");
+    assert_eq!((run.code, scene.read("small.db")), (Some(1), "x".into()));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn what_a_confined_script_destroys_comes_back_and_only_its_changes_are_undone() {
+    let script = "rm -r data; mv big.db moved.db; echo gone > other.db; touch started; until test -e mine; do sleep 0.02; done";
+    let scene = Scene::new([Step::bash("sh tidy.sh")]);
+    scene.write("tidy.sh", script);
+    scene.write(".gitignore", "data/\n*.db\n");
+    let names: Vec<_> =
+        (0..1100).map(|n| format!("data/{n}")).chain(["big.db".into(), "other.db".into()]).collect();
+    let content = |name: &str| name.repeat(if name.ends_with("db") { 100_000 } else { 1 });
+    names.iter().for_each(|name| drop(scene.write(name, content(name))));
+    std::thread::scope(|scope| {
+        scope.spawn(|| scene.ask("tidy", &["--permission-mode", "auto"]));
+        nibiru_testkit::wait_until("the script", || scene.exists("started"));
+        scene.write("mine", "the user's");
+    });
+    assert!(!scene.exists("data"));
+    succeed(&scene, &["undo", "--yes"]);
+    assert!(names.iter().all(|name| scene.read(name) == content(name)));
+    assert_eq!(["moved.db", "started", "mine"].map(|name| scene.exists(name)), [false, false, true]);
+}
+
+#[test]
+fn git_goes_back_only_on_request_and_a_second_undo_can_add_it() {
+    let scene =
+        Scene::new([write("first", "1"), done(), Step::bash("echo 2 > f; git add f; git commit -qm work")]);
+    let state = || scene.git(&["log", "--format=%s"]) + "|" + &scene.git(&["status", "--short"]);
+    scene.write("README.md", "start");
+    scene.commit("start");
+    let start = scene.git(&["log", "--format=%s"]);
+    scene.ask("one", &[BYPASS]);
+    scene.ask("two", &[BYPASS, "-c"]);
+    let said = succeed(&scene, &["undo", "--yes"]);
+    assert_has(&said, "Not undone: in git, the commit ");
+    assert_has(&said, "`nibiru undo --git`");
+    assert!(state().starts_with("work") && state().contains("D f"), "{}", state());
+    assert_has(&succeed(&scene, &["undo", "--yes", "--git"]), "Taken back: in git, the commit ");
+    assert_eq!(state().trim_end(), format!("{start}|?? first"));
+    succeed(&scene, &["redo", "--yes"]);
+    assert_eq!(state().trim_end(), format!("work\n{start}|?? first"));
+}
+
+#[test]
+fn undo_takes_the_latest_change_of_any_session_and_follows_a_move() {
+    let scene = Scene::new([write("old", "1"), done(), write("new", "2"), done()]);
+    let id = "aaaaaaaa-0000-4000-8000-000000000001";
+    scene.ask("first", &[BYPASS, "--session-id", id]);
+    scene.ask("second", &[BYPASS]);
+    scene.ask("a question", &["-r", id]);
+    assert_has(&succeed(&scene, &["undo", "--yes"]), "Back to before: second");
+    let moved = scene.project().with_file_name("moved");
+    std::fs::rename(scene.project(), &moved).unwrap();
+    let run = scene
+        .command(env!("CARGO_BIN_EXE_nibiru"))
+        .current_dir(&moved)
+        .args(["undo", "--yes"])
+        .output()
+        .unwrap();
+    assert!(run.status.success() && !moved.join("old").exists() && !scene.project().exists(), "{run:?}");
+}
+
+#[test]
+fn no_copy_outlives_a_session_that_keeps_nothing_or_is_deleted() {
+    let scene =
+        Scene::new([Step::bash("touch a"), done(), Step::bash("touch b"), done(), Step::bash("rm private")]);
+    scene.write("private", "a-private-text");
+    let copies = || {
+        let found =
+            scene.command("grep").args(["-rl", "a-private-text"]).arg(scene.home().join(".nibiru")).output();
+        String::from_utf8(found.unwrap().stdout).unwrap()
+    };
+    scene.ask("go", &[BYPASS, "--no-session-persistence"]);
+    scene.ask("go", &[BYPASS, "--settings", r#"{"fileCheckpointingEnabled": false}"#]);
+    assert_eq!(copies(), "");
+    scene.ask("go", &[BYPASS]);
+    assert_ne!(copies(), "");
+    let listed = scene.run(&["sessions", "list", "--json"]).json();
+    for session in listed.as_array().unwrap() {
+        succeed(&scene, &["sessions", "delete", session["id"].as_str().unwrap()]);
+    }
+    assert_eq!(copies(), "");
 }
 
 #[test]
@@ -208,7 +292,8 @@ impl Live {
 }
 
 fn rewind(prompt: &str, scope: RewindScope, overwrite: &[std::path::PathBuf]) -> Command {
-    Command::Rewind(Rewind { prompt_id: prompt.into(), scope, overwrite: overwrite.to_vec() })
+    let choices = RewindChoices { overwrite: Some(overwrite.to_vec()), git: false };
+    Command::Rewind(Rewind { prompt_id: prompt.into(), scope, choices })
 }
 
 /// Takes the newest session's conversation back to before its second prompt.
@@ -264,7 +349,7 @@ async fn a_rewound_conversation_stays_as_a_branch() {
 #[tokio::test]
 async fn a_change_beside_a_background_command_is_undone_only_on_request() {
     let server =
-        Step::call("Bash", json!({"command": "echo up > log; sleep 600", "run_in_background": true}));
+        Step::call("Bash", json!({"command": "echo up > $(echo log); sleep 600", "run_in_background": true}));
     let scene = Scene::new([server, write("made", "agent"), done()]);
     let mut live = Live::start(&scene).await;
     live.say("serve").await;
@@ -272,8 +357,9 @@ async fn a_change_beside_a_background_command_is_undone_only_on_request() {
     scene.write("mine", "the user's");
 
     let files = live.preview("serve").await.files;
-    let action =
-        |name| files.iter().find(|it| it.change.path.ends_with(name)).map(|it| (it.action, it.uncertain));
+    let action = |name| {
+        files.iter().find(|it| it.change.path.ends_with(name)).map(|it| (it.action, it.doubt.is_some()))
+    };
     assert_eq!(
         [action("made"), action("mine")],
         [Some((UndoAction::Restore, false)), Some((UndoAction::Conflict, true))]
@@ -287,14 +373,14 @@ async fn a_change_beside_a_background_command_is_undone_only_on_request() {
 
 #[tokio::test]
 async fn a_start_in_the_home_folder_is_left_out_openly() {
-    let scene = Scene::new([Step::bash("touch unseen"), write("seen", "x")]);
+    let scene = Scene::new([Step::bash("touch $(echo unseen)"), write("seen", "x")]);
     let home = scene.project();
     let scene = scene.with("HOME", home.to_str().unwrap());
     let mut live = Live::start(&scene).await;
     assert_eq!(live.say("go").await, ["seen"]);
     assert_eq!(
         live.preview("go").await.not_undone,
-        ["what commands changed, as the home folder is not scanned"]
+        ["changes to files that a command did not name, as the home folder is not scanned"]
     );
     live.close().await;
 }

@@ -73,7 +73,7 @@ fn what_cannot_be_read_costs_only_itself() {
     assert_has(&scene.run(&["usage"]).stdout, "No requests since");
     scene.ask("go", &[]);
     let (path, log) = (scene.log(), scene.read(scene.log()));
-    scene.write(path.with_file_name("newer.jsonl"), log.replacen("\"version\":1", "\"version\":99", 1));
+    scene.write(path.with_file_name("newer.jsonl"), log.replacen("\"version\":2", "\"version\":99", 1));
     scene.write(path.with_file_name("junk.jsonl"), b"\xff\0{\"type\":\"reply\"");
     scene.write(&path, log + "{\"id\":99,\"parent\":9,\"type\":\"reply\",\"rep");
     let run = scene.run(&["usage", "--json"]);

@@ -9,6 +9,7 @@ use nibiru_policy::{CommandFacts, Confine, Effect, Mode, SandboxSupport};
 use nibiru_session::Source;
 use serde_json::json;
 
+use crate::rewind::Call;
 use crate::turn::Turn;
 use crate::{CallInfo, CheckRun, Ending, Event, lock, prompts};
 
@@ -63,8 +64,12 @@ impl Turn {
         let call = CallInfo { id: "check".into(), tool: "Bash".into(), input, subject: command.clone() };
         let effect = Effect::Command { text: command.clone(), cwd: root.into(), leave_sandbox: false };
         let facts = CommandFacts::of(&command, root, &agent.shared.setup.places.home);
-        let checkpoint = agent.open_checkpoint(&call.tool, &[effect], facts.irreversible).await;
-        let ran = agent.run_own_command(&agent.shell.fork(root, "check"), &call, confine, &self.cancel).await;
+        let checkpoint =
+            agent.open_checkpoint(Call { tool: &call.tool, effects: &[effect], facts, confine }).await;
+        let witness = agent.shared.checkpoints.witness(&checkpoint, true);
+        let ran = agent
+            .run_own_command(&agent.shell.fork(root, "check"), &call, confine, witness, &self.cancel)
+            .await;
         agent.close_checkpoint(checkpoint).await;
         let (passed, Ok(output) | Err(output)) = (ran.is_ok(), ran);
         let run = CheckRun { command, passed, output, duration: started.elapsed() };

@@ -194,8 +194,8 @@ impl Driver {
                 }
                 Command::Rewind(rewind) => {
                     let is_tracked = receipt.id.is_some();
-                    let arrival = agent.rewind(rewind).await;
-                    receipt.report(arrival.map(|arrival| is_tracked.then_some(Report::Arrival(arrival))));
+                    let restored = agent.rewind(rewind).await;
+                    receipt.report(restored.map(|restored| is_tracked.then_some(Report::Restored(restored))));
                 }
                 Command::Redo => receipt.sign(agent.redo().await),
                 Command::SwitchBranch(leaf) => receipt.sign(agent.switch_branch(leaf).await),

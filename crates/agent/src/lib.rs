@@ -62,7 +62,9 @@ pub use {
     permissions::policy_setup,
     profile::{EditFormat, Profile},
     prompts::{PromptFile, Prompts},
-    rewind::{Arrival, Journey, RewindTarget, Timeline, finish_interrupted_rewind},
+    rewind::{
+        FileRewind, Restored, RewindTarget, Standing, Timeline, finish_interrupted_rewind, open_snapshots,
+    },
     skills::BUILT_IN_SKILLS,
     subagent::BUILT_IN_AGENTS,
 };

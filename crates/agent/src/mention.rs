@@ -69,7 +69,7 @@ pub(crate) fn readings(written: &str) -> impl Iterator<Item = (&str, &str)> {
         let bare = name.trim_end_matches(STOPS);
         [(name, ""), (bare, ""), split_lines(bare)]
     });
-    names.filter(|(name, _)| !name.is_empty())
+    names.filter(|(name, lines)| !name.is_empty() && !lines.contains(is_cjk_punctuation))
 }
 
 /// The path, and what follows `#L`.

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::agent::Agent;
 use crate::loaded::Loaded;
+use crate::rewind::{self, Checkpoints};
 use crate::{Destination, Front, PermissionUpdate, Refusal, Setup, lock};
 
 const REFUSALS_KEPT: usize = 50;
@@ -58,7 +59,7 @@ pub fn policy_setup(config: &Config) -> nibiru_policy::Setup {
         denies_unknown: config.denies_unknown,
         block_reads_outside: settings.permissions.block_reads_outside_working_directories,
         block_writes_outside: settings.permissions.block_writes_outside_working_directories,
-        checkpoints: crate::rewind::covers(config, &settings.permissions.additional_directories),
+        coverage: rewind::coverage(config, rewind::open_snapshots(places).into()),
     }
 }
 
@@ -111,14 +112,19 @@ impl Permissions {
         lock(&self.0).before_plan
     }
 
-    pub(crate) fn policy(&self, loaded: &Loaded, session: &SessionPaths) -> Policy {
+    pub(crate) fn policy(
+        &self,
+        loaded: &Loaded,
+        session: &SessionPaths,
+        checkpoints: &Checkpoints,
+    ) -> Policy {
         let State { policy, rules, granted, directories, earlier_outputs, .. } = &mut *lock(&self.0);
         let build = || {
             let mut setup = policy_setup(&loaded.config);
             setup.permissions.extend(rules.iter().cloned());
             setup.permissions.extend(granted.iter().map(|(_, rule)| rule.clone()));
             setup.working_directories.extend(directories.iter().cloned());
-            setup.checkpoints = crate::rewind::covers(&loaded.config, &setup.working_directories);
+            setup.coverage = rewind::coverage(&loaded.config, checkpoints.snapshots.clone());
             setup.readable.push(session.outputs());
             setup.readable.extend(earlier_outputs.iter().cloned());
             setup.writable.push(session.plan());

@@ -61,7 +61,7 @@ impl Shared {
             let this = this.clone();
             Self {
                 confiner: Confiner::new(&setup.places, setup.sandbox_helper.as_deref(), this.clone()),
-                checkpoints: Checkpoints::new(&setup.places),
+                checkpoints: Checkpoints::new(&setup, &paths),
                 buffers: Buffers::default(),
                 subagents: Subagents::default(),
                 stepper: Stepper::new(setup.step),
@@ -98,7 +98,7 @@ impl Shared {
     }
 
     pub(crate) fn policy(&self) -> Policy {
-        self.permissions.policy(&self.loaded(), &self.paths)
+        self.permissions.policy(&self.loaded(), &self.paths, &self.checkpoints)
     }
 
     /// Once the first request is on its way, prepares what the first call would otherwise wait for.

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use nibiru_host::snapshot::{Config, Limits, Snapshots};
+use nibiru_host::snapshot::{Config, Hints, Snapshots};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -49,8 +49,8 @@ fn measure(count: usize) -> Result<()> {
     }
 
     let roots = vec![project.clone()];
-    let config =
-        Config { store: store.clone(), roots, home: None, private: Vec::new(), limits: Limits::default() };
+    let env = [("PATH", std::env::var_os("PATH").unwrap_or_default())].into_iter().collect();
+    let config = Config { store: store.clone(), shared: store.clone(), roots, env, ..Config::default() };
     let (first, _) = timed(|| Snapshots::open(config.clone()).baseline());
     let size = size_of(&store)?;
     let snapshots = Snapshots::open(config);
@@ -58,7 +58,7 @@ fn measure(count: usize) -> Result<()> {
 
     let (mut steps, mut statuses) = (Vec::new(), Vec::new());
     for round in 0..ROUNDS {
-        let (before, open) = timed(|| snapshots.before_step());
+        let (before, open) = timed(|| snapshots.before_step(&Hints::default()));
         fs::write(file(round * count / ROUNDS), format!("changed in round {round}\n").repeat(80))?;
         let (after, changes) = timed(|| snapshots.file_changes(&snapshots.after_step(open)));
         assert_eq!(changes.len(), 1);

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
+use nibiru_agent::{Timeline, open_snapshots};
 use nibiru_config::Places;
 use nibiru_model::Arguments;
 use nibiru_session::{
@@ -67,11 +68,28 @@ pub fn export(places: &Places, name: &str) -> Result<String, Error> {
     Ok(Reader::open(&find(places, name)?)?.path().filter_map(part).collect::<Vec<_>>().join("\n\n"))
 }
 
-/// Deletes one of nibiru's own sessions, unless it is open, and returns its id.
+/// Deletes one of nibiru's own sessions and the copies of files that only it needed, unless it is open.
+/// Returns its id.
 pub fn delete(places: &Places, name: &str) -> Result<String, Error> {
     let paths = Store::new(&places.nibiru_home, &places.start).find(name)?;
-    let _held = Log::resume(paths.clone())?;
+    let (_held, reader) = Log::resume(paths.clone())?;
+    drop_checkpoints(places, &reader)?;
     paths.delete().map(|()| paths.id().to_owned())
+}
+
+/// The last session of a folder takes the folder's baseline with it.
+fn drop_checkpoints(places: &Places, session: &Reader) -> Result<(), Error> {
+    let start = session
+        .all()
+        .find_map(|entry| if let Record::Start(it) = entry.record { Some(it.cwd) } else { None });
+    let places = Places { start: start.unwrap_or_else(|| places.start.clone()), ..places.clone() };
+    let is_other = |other: &SessionPaths| other != session.paths();
+    let is_last = !Store::new(&places.nibiru_home, &places.start).sessions().iter().any(is_other);
+    let steps_of = |reader: &Reader| Timeline::read(reader).steps().cloned().collect::<Vec<_>>();
+    let others = logs(&places, Reach::Everywhere).into_iter().filter(is_other);
+    let others = others.filter_map(|other| Reader::open(&other).ok()).flat_map(|reader| steps_of(&reader));
+    let dropped = open_snapshots(&places).forget(&steps_of(session), others, is_last);
+    dropped.map_err(Error::io("delete the checkpoints of", session.paths().log()))
 }
 
 /// A call with its output and its diffs. `show` words a path.

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Touch;
+use crate::paths::Resolved;
 use crate::programs::Usage;
 use crate::shell::{Line, Step};
 
@@ -12,6 +14,13 @@ pub struct CommandFacts {
     pub read_whole: Vec<PathBuf>,
     /// The commands that restoring the working directories would not undo, such as `git push`.
     pub irreversible: Vec<String>,
+    /// Those that a rewind can undo too, but only in a repository of the working directories, such as `git commit`.
+    pub local_git: Vec<String>,
+    /// It runs a git command that does more than read.
+    pub runs_git: bool,
+    pub touches: Vec<Touch>,
+    /// Arguments of unknown programs that may be paths, and at which nothing is yet.
+    pub mentions: Vec<PathBuf>,
 }
 
 impl CommandFacts {
@@ -19,9 +28,17 @@ impl CommandFacts {
         let line = Line::read(text, cwd, home);
         let mut facts = Self::default();
         for step in line.steps.iter().filter(|step| step.conduct.irreversible) {
-            if !facts.irreversible.contains(&step.source) {
-                facts.irreversible.push(step.source.clone());
+            let list = if step.conduct.is_local_git { &mut facts.local_git } else { &mut facts.irreversible };
+            if !list.contains(&step.source) {
+                list.push(step.source.clone());
             }
+        }
+        for step in line.steps.iter().filter(|step| !step.changes_nothing()) {
+            facts.runs_git |= step.args.first().is_some_and(|program| matches!(program.name(), "git" | "gh"));
+            facts.touches.extend(step.touches());
+            let mentioned = step.uses().filter(|(_, usage)| *usage == Usage::Mention);
+            let paths = mentioned.filter_map(|(arg, _)| step.path_of(arg)).filter(|path| !path.exists());
+            facts.mentions.extend(paths.map(|path| Resolved::new(&path).real));
         }
         if line.changes_nothing() {
             facts.read_whole = line.steps.iter().filter(|step| prints_files(step)).flat_map(files).collect();

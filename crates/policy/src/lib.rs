@@ -21,6 +21,7 @@ mod setup;
 mod shell;
 mod standing;
 mod survey;
+mod touches;
 mod verdict;
 mod wildcard;
 
@@ -33,7 +34,8 @@ pub use paths::normalize;
 pub use policy::Policy;
 pub use protected::{PROTECTED_DIRECTORIES, PROTECTED_FILES, UNPROTECTED_DIRECTORIES};
 pub use rule::{Behavior, MAX_RULE_BYTES, Origin, Permission, Rule, RuleError, split_rules};
-pub use setup::{HookDecision, Places, SandboxSettings, SandboxSupport, Setup, Situation};
+pub use setup::{Coverage, HookDecision, Places, SandboxSettings, SandboxSupport, Setup, Situation};
+pub use touches::Touch;
 pub use verdict::{Confine, Decision, Part, Verdict};
 #[doc(hidden)]
 pub use wildcard::fits_with;

@@ -3,8 +3,6 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::Gitignore;
-
 use crate::paths::Resolved;
 use crate::wildcard::listed_loosely;
 
@@ -101,18 +99,6 @@ impl Repository {
             memchr::memmem::find_iter(index, name)
                 .any(|at| matches!(index.get(at + name.len()), Some(0 | b'/')))
         }
-    }
-
-    /// Whether a `.gitignore` of the repository covers the path.
-    pub(crate) fn ignores(&self, path: &Path) -> bool {
-        let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
-        let files = folders.map(|folder| folder.join(".gitignore")).filter(|file| file.is_file());
-        let mut answers = files.map(|file| {
-            let rules = Gitignore::new(file).0;
-            let answer = rules.matched_path_or_any_parents(path, path.is_dir());
-            (!answer.is_none()).then(|| answer.is_ignore())
-        });
-        answers.find_map(|answer| answer).unwrap_or(false)
     }
 }
 

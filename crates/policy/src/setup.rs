@@ -1,6 +1,8 @@
 //! What a policy is built from, and what differs from call to call.
 
-use std::path::PathBuf;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::{Mode, Permission};
 
@@ -22,8 +24,32 @@ pub struct Setup {
     pub denies_unknown: bool,
     pub block_reads_outside: bool,
     pub block_writes_outside: bool,
-    /// Checkpoints cover the working directories, so a rewind restores what a command discards there.
-    pub checkpoints: bool,
+    pub coverage: Coverage,
+}
+
+/// What a rewind can bring back. By default, nothing.
+#[derive(Clone)]
+pub struct Coverage {
+    /// Given a working directory and a path in it, names the first thing of value at or under that path that no
+    /// checkpoint covers.
+    pub gap: Arc<GapTest>,
+    /// What a confined command destroys is kept first, whether a checkpoint covers it or not.
+    pub keeps_when_confined: bool,
+}
+
+type GapTest = dyn Fn(&Path, &Path) -> Option<String> + Send + Sync;
+
+impl Default for Coverage {
+    fn default() -> Self {
+        let gap = Arc::new(|_: &Path, path: &Path| path.exists().then(|| path.display().to_string()));
+        Self { gap, keeps_when_confined: false }
+    }
+}
+
+impl fmt::Debug for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Coverage")
+    }
 }
 
 /// The folders that path patterns start from.

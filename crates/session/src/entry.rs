@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Raised when a release writes what an earlier one would misread.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Rises by one with each line of a log.
 pub type EntryId = u64;
@@ -65,10 +65,14 @@ pub enum Record {
     Rewind {
         prompt: String,
         step: Step,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        left: Vec<Leftover>,
     },
     /// The latest rewind that still stood was taken back.
     Redo {
         step: Step,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        left: Vec<Leftover>,
     },
     Hook(HookRun),
     Side(SideCall),
@@ -234,9 +238,20 @@ pub struct Checkpoint {
     /// What restoring the files would not take back, such as `git push`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_undone: Vec<String>,
-    /// The command ran so long that some of the changes may be the user's.
+    /// Only in version 1: the command ran so long that some of the changes may be the user's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_long: bool,
+}
+
+/// What a rewind left standing that another try at the same turn may take back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leftover {
+    /// Files that could not be written.
+    Failures,
+    /// Files that nobody was there to ask about.
+    Questions,
+    Git,
 }
 
 impl From<Step> for Checkpoint {

@@ -17,8 +17,8 @@ mod tokens;
 
 pub use conversation::{Conversation, Origin, Typed};
 pub use entry::{
-    CallRecord, Checkpoint, Compaction, Entry, EntryId, FORMAT_VERSION, Frame, HookRun, Note, PromptRecord,
-    Record, ResultRecord, SideCall, Source, Start, Todo, TodoStatus, Told, Trigger,
+    CallRecord, Checkpoint, Compaction, Entry, EntryId, FORMAT_VERSION, Frame, HookRun, Leftover, Note,
+    PromptRecord, Record, ResultRecord, SideCall, Source, Start, Todo, TodoStatus, Told, Trigger,
 };
 pub use error::Error;
 pub use import::Transcripts;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use nibiru_config::Places;
 use nibiru_host::sandbox::{Ask, Confinement, Limits, Question, Sandbox, SandboxOptions, Support};
+use nibiru_host::snapshot::Witness;
 use nibiru_policy::{
     Behavior, Confine, Decision, Mode, OffLimits, PROTECTED_DIRECTORIES, PROTECTED_FILES, Permission, Policy,
     SandboxSupport,
@@ -77,13 +78,17 @@ impl Agent {
     pub(super) async fn confinement(
         self: &Arc<Self>,
         confine: Confine,
+        witness: Option<Witness>,
     ) -> Result<Option<Confinement>, Failure> {
         if confine == Confine::No {
             return Ok(None);
         }
         let confined = async {
             let sandbox = self.shared.confiner.sandbox.as_ref().ok_or("this program has no sandbox")?;
-            sandbox.confine(self.limits(confine)).await.map_err(|missing| missing.to_string())
+            sandbox
+                .confine(Limits { witness, ..self.limits(confine) })
+                .await
+                .map_err(|missing| missing.to_string())
         };
         confined.await.map(Some).map_err(|why: String| {
             if !self.shared.confiner.has_warned.swap(true, Ordering::Relaxed) {
@@ -141,6 +146,7 @@ impl Agent {
             denied_domains: [network.denied_domains.clone(), hosts(Behavior::Deny)].concat(),
             unix_sockets: network.allow_unix_sockets.clone(),
             allows_certificate_service: settings.enable_weaker_network_isolation,
+            witness: None,
         }
     }
 

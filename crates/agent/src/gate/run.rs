@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use nibiru_config::HookEvent;
 use nibiru_host::file::FileChange;
+use nibiru_host::snapshot::Witness;
 use nibiru_model::Content;
 use nibiru_policy::{CommandFacts, Confine, Decision, Effect, Mode, SandboxSupport, Situation};
 use nibiru_session::ResultRecord;
@@ -16,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Admitted, Passed, Proposal};
 use crate::agent::Agent;
+use crate::rewind::Call;
 use crate::{CallInfo, Event};
 
 /// How long a tool gets to stop by itself after an interrupt.
@@ -32,13 +34,17 @@ impl Agent {
         };
         let home = &self.shared.setup.places.home;
         let facts = proposal.command().map(|command| CommandFacts::of(command, &proposal.cwd, home));
-        let CommandFacts { read_whole, irreversible } = facts.unwrap_or_default();
-        let opening = self.open_checkpoint(&call.tool, writes, irreversible);
+        let mut facts = facts.unwrap_or_default();
+        let read_whole = std::mem::take(&mut facts.read_whole);
+        let opening =
+            self.open_checkpoint(Call { tool: &call.tool, effects: writes, facts, confine: verdict.confine });
         let Some(checkpoint) = cancel.run_until_cancelled(opening).await else {
             return Passed::failed(call.clone(), crate::prompts::NOT_RUN);
         };
         let started = Instant::now();
-        let ran = match self.tool_context(&call.id, &proposal.cwd, verdict.confine, cancel).await {
+        let is_approved = verdict.decision != Decision::Allow || self.mode() == Mode::BypassPermissions;
+        let witness = self.shared.checkpoints.witness(&checkpoint, is_approved);
+        let ran = match self.tool_context(&call.id, &proposal.cwd, verdict.confine, witness, cancel).await {
             Ok(context) => run_guarded(proposal.tool.clone(), call.input.clone(), context).await,
             Err(failure) => Err(failure),
         };
@@ -51,17 +57,19 @@ impl Agent {
             }
         };
         passed.result.duration_ms = started.elapsed().as_millis() as u64;
-        let task = passed.structured["backgroundTaskId"].as_str();
-        let goes_on = task.is_some();
-        if let Some(id) = task {
+        let task = passed.structured["backgroundTaskId"].as_str().map(String::from);
+        if let Some(id) = &task {
             self.shared.announce_task(id);
         }
         self.note_files(&proposal, read_whole, &mut passed.result);
+        if self.has_hooks_after(&proposal) {
+            checkpoint.expect_hooks();
+        }
         cancel.run_until_cancelled(self.tell_hooks(&proposal, &mut passed)).await;
         self.update_buffers(buffers).await;
         // After the hooks, so that what a formatter does to the agent's work is undone with it.
-        if goes_on {
-            self.hold_checkpoint(checkpoint).await;
+        if let Some(task) = task {
+            self.hold_checkpoint(checkpoint, task).await;
         } else {
             let changes = self.close_checkpoint(checkpoint).await;
             self.shared.buffers.overtake(&changes);
@@ -85,10 +93,11 @@ impl Agent {
         shell: &Shell,
         call: &CallInfo,
         confine: Confine,
+        witness: Option<Witness>,
         cancel: &CancellationToken,
     ) -> Result<String, String> {
         let run = async {
-            let context = self.tool_context(&call.id, &shell.cwd(), confine, cancel).await?;
+            let context = self.tool_context(&call.id, &shell.cwd(), confine, witness, cancel).await?;
             let bash = shell
                 .tools()
                 .into_iter()
@@ -115,6 +124,7 @@ impl Agent {
         call_id: &str,
         cwd: &Path,
         confine: Confine,
+        witness: Option<Witness>,
         cancel: &CancellationToken,
     ) -> Result<Context, Failure> {
         let (policy, model) = (self.policy(), self.model());
@@ -131,7 +141,7 @@ impl Agent {
                 }
             }),
             is_hidden: Arc::new(move |path| policy.hides(path)),
-            confinement: self.confinement(confine).await?,
+            confinement: self.confinement(confine, witness).await?,
             sees_images: model.info().sees_images,
             reads_pdfs: model.info().reads_pdfs,
             output_limit: self.output_limit(),

@@ -93,6 +93,15 @@ impl Agent {
         self.dispatch(event, Some(proposal), || merged(self.call_fields(event, proposal), fields())).await
     }
 
+    /// Whether a hook may run once this call is over.
+    pub(crate) fn has_hooks_after(self: &Arc<Self>, proposal: &Proposal) -> bool {
+        let matches = |event: HookEvent| {
+            self.has_hooks(event)
+                && !self.matching_hooks(event, &self.call_fields(event, proposal), Some(proposal)).is_empty()
+        };
+        matches(HookEvent::PostToolUse) || matches(HookEvent::PostToolUseFailure)
+    }
+
     /// For an event that decides nothing and that nobody should wait for.
     pub(crate) fn fire_and_forget(self: &Arc<Self>, event: HookEvent, fields: Value) {
         if self.has_hooks(event) {

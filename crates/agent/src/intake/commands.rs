@@ -117,7 +117,7 @@ impl Turn {
             verdict: verdict_of(Decision::Allow, &call.subject, "you typed it"),
         });
         let started = std::time::Instant::now();
-        let ran = agent.run_own_command(&agent.shell, &call, Confine::No, &self.cancel).await;
+        let ran = agent.run_own_command(&agent.shell, &call, Confine::No, None, &self.cancel).await;
         let (is_error, Ok(output) | Err(output)) = (ran.is_err(), ran);
         let note = format!("The user ran this command themselves:\n$ {}\n{output}", call.subject);
         let result = ResultRecord {

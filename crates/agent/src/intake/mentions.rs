@@ -85,7 +85,7 @@ impl Agent {
                 return Ok(vec![Content::text(self.list_folder(&path))]);
             }
             let context = self
-                .tool_context("mention", &cwd, Confine::No, cancel)
+                .tool_context("mention", &cwd, Confine::No, None, cancel)
                 .await
                 .map_err(|failure| failure.message)?;
             self.see_buffers(&proposal).await;

@@ -127,8 +127,16 @@ pub struct Rewind {
     /// Go back to before this prompt.
     pub prompt_id: String,
     pub scope: RewindScope,
+    pub choices: RewindChoices,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RewindChoices {
     /// The files in conflict that the user chose to restore all the same. The others stay as they are.
-    pub overwrite: Vec<PathBuf>,
+    /// `None` if nobody was asked.
+    pub overwrite: Option<Vec<PathBuf>>,
+    /// Local commits, switches, stashes and staging go back too.
+    pub git: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -11,7 +11,7 @@ mod step;
 mod wire;
 
 pub use asking::{Approval, Asking, Choice, Consent, Destination, PermissionUpdate, Question};
-pub use command::{CloseReason, Command, Prompt, Query, Rewind, RewindScope, WorktreeChoice};
+pub use command::{CloseReason, Command, Prompt, Query, Rewind, RewindChoices, RewindScope, WorktreeChoice};
 pub use event::{
     Buffer, CallInfo, CheckRun, Compacted, Ending, Event, Finished, Level, Notice, SessionInfo, SlashCommand,
     Status, Subagent, TaskInfo, TaskState, TurnReport,

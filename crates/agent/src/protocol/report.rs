@@ -27,7 +27,7 @@ pub enum Report {
     /// What exists only in the worktree. `None` if the session has none that it could remove.
     Worktree(Option<Vec<super::Work>>),
     /// What a tracked [`Command::Rewind`](crate::Command::Rewind) did to the files.
-    Arrival(crate::Arrival),
+    Restored(crate::Restored),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -109,6 +109,12 @@ pub struct RewindPreview {
     pub files: Vec<FilePlan>,
     /// Commits, pushes, files too large to keep, and the like.
     pub not_undone: Vec<String>,
+    /// To be shown before all else: the user has changed branch since.
+    pub warning: Option<String>,
+    /// The commits, switches, stashes and staging that go back too.
+    pub git: Vec<String>,
+    /// What [`RewindChoices::git`](crate::RewindChoices::git) would make of it, if that makes a difference.
+    pub with_git: Option<Box<Self>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -116,8 +122,8 @@ pub struct FilePlan {
     /// From the file as it is to the file as it would be.
     pub change: FileChange,
     pub action: UndoAction,
-    /// It changed during a long or background command, so the change may be the user's own.
-    pub uncertain: bool,
+    /// Why it is asked about, if not for a later change: "the change may be your own".
+    pub doubt: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,7 +131,7 @@ pub enum UndoAction {
     Restore,
     /// The user's later changes stay.
     Merge,
-    /// The user changed the same lines; restoring would lose that.
+    /// Restoring it would lose somebody else's change, or may.
     Conflict,
 }
 

@@ -4,30 +4,34 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
-use nibiru_config::Places;
 use nibiru_host::file::FileChange;
-use nibiru_host::snapshot::{Change, OpenStep, OpenWrite, Reason, Skipped, Snapshots, Step};
-use nibiru_policy::Effect;
-use nibiru_session::{Checkpoint, Record};
-use nibiru_tools::shell::TaskKind;
+use nibiru_host::sandbox::Sandbox;
+use nibiru_host::snapshot::{Hints, OpenStep, OpenWrite, Reason, Skipped, Snapshots, Step, Touch, Witness};
+use nibiru_policy::{CommandFacts, Confine, Effect};
+use nibiru_session::{Checkpoint, Record, SessionPaths};
 
 use super::blocking;
 use crate::agent::Agent;
 use crate::shared::{HEAD_START, Shared};
-use crate::{Front, lock};
-
-/// During a command that runs longer, the user may well have been editing too.
-const LONG_COMMAND: Duration = Duration::from_secs(10);
+use crate::{Front, Setup, lock};
 
 pub(crate) struct Checkpoints {
-    pub(super) snapshots: Arc<Snapshots>,
+    pub(crate) snapshots: Arc<Snapshots>,
     roots: Mutex<HashSet<PathBuf>>,
     is_baseline_due: AtomicBool,
     has_told_omissions: AtomicBool,
-    /// Open for as long as any background command runs.
-    background: tokio::sync::Mutex<Option<OpenStep>>,
+    /// The steps of the commands that run in the background, each with the id of its task.
+    background: tokio::sync::Mutex<Vec<(String, OpenStep)>>,
+}
+
+/// A call that is about to run, and that does more than read.
+pub(crate) struct Call<'a> {
+    pub tool: &'a str,
+    pub effects: &'a [Effect],
+    /// Of its command, if it has one.
+    pub facts: CommandFacts,
+    pub confine: Confine,
 }
 
 /// The checkpoint of a call that is running.
@@ -35,17 +39,39 @@ pub(crate) struct Checkpoints {
 pub(crate) enum OpenCheckpoint {
     None,
     Write(OpenWrite),
-    Step { step: OpenStep, started: Instant, not_undone: Vec<String> },
+    /// `local_git` is not undone either, if it turns out to have changed no repository that is covered.
+    Step {
+        step: OpenStep,
+        not_undone: Vec<String>,
+        local_git: Vec<String>,
+    },
 }
 
 impl Checkpoints {
-    pub(crate) fn new(places: &Places) -> Self {
+    pub(crate) fn new(setup: &Setup, session: &SessionPaths) -> Self {
+        // A session that keeps nothing has a store of its own, which is deleted with it.
+        let folder = if setup.keep_session { setup.places.nibiru_home.clone() } else { session.folder() };
         Self {
-            snapshots: Arc::new(super::open_snapshots(places)),
-            roots: Mutex::new([places.start.clone()].into()),
+            snapshots: Arc::new(super::open_snapshots_in(&setup.places, &folder)),
+            roots: Mutex::new([setup.places.start.clone()].into()),
             is_baseline_due: AtomicBool::new(true),
             has_told_omissions: AtomicBool::new(false),
             background: Default::default(),
+        }
+    }
+
+    /// For the sandbox. Unless the command `is_approved`, it may destroy only what can be brought back.
+    pub(crate) fn witness(&self, open: &OpenCheckpoint, is_approved: bool) -> Option<Witness> {
+        let OpenCheckpoint::Step { step, .. } = open else { return None };
+        Some(self.snapshots.witness(step, !is_approved))
+    }
+}
+
+impl OpenCheckpoint {
+    /// What hooks change belongs to the step too, but the sandbox does not see it.
+    pub(crate) fn expect_hooks(&self) {
+        if let Self::Step { step, .. } = self {
+            step.end_tracing();
         }
     }
 }
@@ -65,46 +91,48 @@ impl Agent {
         });
     }
 
-    /// Opens a checkpoint for a call of `tool` that has these effects and does more than read.
-    /// `irreversible` are the parts of its command, if it has one, that a rewind cannot undo.
-    pub(crate) async fn open_checkpoint(
-        &self,
-        tool: &str,
-        effects: &[Effect],
-        irreversible: Vec<String>,
-    ) -> OpenCheckpoint {
+    /// A subagent's own worktree is not covered: it starts from a commit, and no rewind enters it.
+    pub(crate) async fn open_checkpoint(&self, call: Call<'_>) -> OpenCheckpoint {
         let (shared, loaded) = (self.shared.clone(), self.shared.loaded());
         let places = &shared.setup.places;
         let can_write = |effect: &&Effect| match effect {
             Effect::Write(path) => !path.starts_with(&places.nibiru_home),
             other => matches!(other, Effect::Command { .. } | Effect::PowerShell { .. } | Effect::External),
         };
-        let writing: Vec<_> = effects.iter().filter(can_write).collect();
+        let writing: Vec<_> = call.effects.iter().filter(can_write).collect();
         let path_of =
             |effect: &&Effect| if let Effect::Write(path) = effect { Some(path.clone()) } else { None };
         let paths: Vec<_> = writing.iter().filter_map(path_of).collect();
+        let CommandFacts { irreversible, mut local_git, runs_git, touches, mentions, .. } = call.facts;
         let mut not_undone = match writing[..] {
-            _ if !super::is_enabled(&loaded.config) => return OpenCheckpoint::None,
+            _ if !super::is_enabled(&loaded.config) || self.role.is_isolated() => {
+                return OpenCheckpoint::None;
+            }
             [] => return OpenCheckpoint::None,
             _ if paths.len() == writing.len() => {
-                let open = move || {
-                    paths.iter().map(|path| shared.checkpoints.snapshots.before_write(path)).collect()
-                };
-                return OpenCheckpoint::Write(blocking(open).await);
+                return OpenCheckpoint::Write(
+                    blocking(move || shared.checkpoints.snapshots.before_write(&paths)).await,
+                );
             }
             [Effect::Command { .. }] => irreversible,
-            _ => vec![format!("what {tool} did outside the working directories")],
+            _ => vec![format!("what {} did outside the working directories", call.tool)],
         };
-        if !self.policy().setup().checkpoints {
-            not_undone.push(format!("what commands changed, as {}", Reason::HomeFolder));
+        let is_witnessed = call.confine != Confine::No && Sandbox::reports_changes();
+        if !is_witnessed
+            && shared.working_directories().iter().any(|root| shared.checkpoints.snapshots.holds_home(root))
+        {
+            not_undone
+                .push(format!("changes to files that a command did not name, as {}", Reason::HomeFolder));
         }
-        not_undone.iter_mut().for_each(|text| loaded.hide_keys(text));
+        not_undone.iter_mut().chain(&mut local_git).for_each(|text| loaded.hide_keys(text));
+        let hints =
+            Hints { touches: touches.into_iter().map(as_touch).collect(), mentions, runs_git, is_witnessed };
         let step = blocking(move || {
             shared.take_due_baseline();
             shared.cover_new_roots();
-            shared.checkpoints.snapshots.before_step()
+            shared.checkpoints.snapshots.before_step(&hints)
         });
-        OpenCheckpoint::Step { step: step.await, started: Instant::now(), not_undone }
+        OpenCheckpoint::Step { step: step.await, not_undone, local_git }
     }
 
     /// Logs what the call changed. Returns that for display, unless the tool has its own account of it.
@@ -115,16 +143,11 @@ impl Agent {
             OpenCheckpoint::Write(write) => {
                 (blocking(move || snapshots.after_write(write)).await.into(), Vec::new())
             }
-            OpenCheckpoint::Step { step, started, not_undone } => {
-                let was_long = started.elapsed() > LONG_COMMAND;
+            OpenCheckpoint::Step { step, not_undone, local_git } => {
                 let finish = move || {
                     let step = snapshots.after_step(step);
-                    // What a background command or the user did meanwhile is not this call's doing.
-                    let is_own =
-                        |change: &&Change| !change.uncertain || snapshots.was_brought_in(&change.path);
-                    let changes = step.changes.iter().filter(is_own).cloned().collect();
-                    let changes = snapshots.file_changes(&Step { changes, ..step });
-                    (Checkpoint { step, not_undone, was_long }, changes)
+                    let changes = snapshots.file_changes(&step);
+                    (checkpoint_of(step, not_undone, local_git), changes)
                 };
                 blocking(finish).await
             }
@@ -138,37 +161,64 @@ impl Agent {
         changes
     }
 
-    /// Keeps the checkpoint open for a command that goes on in the background.
-    pub(crate) async fn hold_checkpoint(&self, open: OpenCheckpoint) {
-        let OpenCheckpoint::Step { step, not_undone, .. } = open else { return };
-        self.shared.log_checkpoint(Checkpoint { not_undone, ..Step::default().into() });
-        *self.shared.checkpoints.background.lock().await = Some(step);
-        if !self.shared.runs_background_commands() {
+    /// Keeps the checkpoint open for a command that goes on as the background task `task`.
+    pub(crate) async fn hold_checkpoint(&self, open: OpenCheckpoint, task: String) {
+        let OpenCheckpoint::Step { step, not_undone, local_git } = open else { return };
+        let snapshots = self.shared.checkpoints.snapshots.clone();
+        let (so_far, step) = blocking(move || (snapshots.changes_so_far(&step), step)).await;
+        self.shared.log_checkpoint(checkpoint_of(so_far, not_undone, local_git));
+        step.move_to_background();
+        let has_ended = {
+            let mut held = self.shared.checkpoints.background.lock().await;
+            held.push((task.clone(), step));
+            !self.shared.running_tasks().iter().any(|running| running.id == task)
+        };
+        if has_ended {
             self.shared.log_background_changes().await;
         }
     }
 }
 
+fn checkpoint_of(step: Step, mut not_undone: Vec<String>, local_git: Vec<String>) -> Checkpoint {
+    if step.git.is_empty() {
+        not_undone.extend(local_git);
+    }
+    Checkpoint { not_undone, ..step.into() }
+}
+
+fn as_touch(touch: nibiru_policy::Touch) -> Touch {
+    match touch {
+        nibiru_policy::Touch::Modify(path) => Touch::Modify(path),
+        nibiru_policy::Touch::Replace(path) => Touch::Replace(path),
+        nibiru_policy::Touch::Remove(path) => Touch::Remove(path),
+        nibiru_policy::Touch::Move(from, to) => Touch::Move(from, to),
+    }
+}
+
 impl Shared {
-    /// Logs what has changed while background commands ran, and goes on watching if any still does.
+    /// Logs what has changed while background commands ran, and goes on watching those that still do.
     pub(crate) async fn log_background_changes(&self) {
         let mut held = self.checkpoints.background.lock().await;
-        let Some(open) = held.take() else { return };
-        let (snapshots, goes_on) = (self.checkpoints.snapshots.clone(), self.runs_background_commands());
-        let mut step;
-        (step, *held) =
-            blocking(move || (snapshots.after_step(open), goes_on.then(|| snapshots.before_step()))).await;
-        step.mark_uncertain();
-        self.log_checkpoint(step.into());
+        for (task, open) in std::mem::take(&mut *held) {
+            let snapshots = self.checkpoints.snapshots.clone();
+            let goes_on = self.running_tasks().iter().any(|running| running.id == task);
+            let collect = move || match goes_on {
+                true => (snapshots.changes_so_far(&open), Some((task, open))),
+                false => (snapshots.after_step(open), None),
+            };
+            let (step, still_open) = blocking(collect).await;
+            held.extend(still_open);
+            self.log_checkpoint(step.into());
+        }
     }
 
     pub(crate) async fn close_checkpoints(&self) {
         self.log_background_changes().await;
-        self.checkpoints.snapshots.stop();
-    }
-
-    fn runs_background_commands(&self) -> bool {
-        self.running_tasks().iter().any(|task| task.about.kind != TaskKind::Agent)
+        let snapshots = self.checkpoints.snapshots.clone();
+        snapshots.stop();
+        if !self.setup.keep_session {
+            blocking(move || snapshots.wait_for_scans()).await;
+        }
     }
 
     fn log_checkpoint(&self, checkpoint: Checkpoint) {
@@ -186,9 +236,13 @@ impl Shared {
         }
     }
 
-    fn cover_new_roots(&self) {
+    fn working_directories(&self) -> Vec<PathBuf> {
         let added = self.policy().setup().working_directories.clone();
-        for root in added.into_iter().chain(self.main().map(|main| main.shell.root())) {
+        added.into_iter().chain(self.main().map(|main| main.shell.root())).collect()
+    }
+
+    fn cover_new_roots(&self) {
+        for root in self.working_directories() {
             if lock(&self.checkpoints.roots).insert(root.clone()) {
                 self.checkpoints.snapshots.add_root(root);
             }
@@ -204,8 +258,8 @@ impl Shared {
         {
             let more =
                 if skipped.len() > 1 { format!(" and {} more", skipped.len() - 1) } else { String::new() };
-            let first = super::journey::describe(first, &self.setup.places);
-            main.inform(format!("A rewind cannot undo what commands change in {first}{more}."));
+            let first = super::preview::describe(first, &self.setup.places);
+            main.inform(format!("A rewind cannot undo all that commands change in {first}{more}."));
         }
     }
 }

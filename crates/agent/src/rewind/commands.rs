@@ -5,36 +5,40 @@ use std::sync::Arc;
 
 use nibiru_session::{EntryId, Error, Record};
 
-use super::journey::{Logbook, RewindTarget};
-use super::{Arrival, Journey, Timeline, blocking, finish_interrupted_rewind};
+use super::restore::{Logbook, RewindTarget};
+use super::{FileRewind, Restored, Timeline, blocking, finish_interrupted_rewind};
 use crate::agent::Agent;
-use crate::{Event, Report, Rewind, RewindScope, history};
+use crate::{Event, Report, Rewind, RewindChoices, RewindScope, history};
 
 impl Agent {
-    pub(crate) async fn rewind(self: Arc<Self>, rewind: Rewind) -> Result<Arrival, String> {
-        self.travel(move |agent, timeline| {
+    pub(crate) async fn rewind(self: Arc<Self>, rewind: Rewind) -> Result<Restored, String> {
+        self.go_back(move |agent, timeline| {
             let target = RewindTarget::BeforePrompt(rewind.prompt_id.clone());
-            let journey = agent.journey(timeline, target)?;
-            let turn = timeline.find(&rewind.prompt_id).filter(|_| rewind.scope != RewindScope::Files);
+            let turn =
+                Some(timeline.require(&rewind.prompt_id)?).filter(|_| rewind.scope != RewindScope::Files);
             let branch_from = turn.and_then(|turn| turn.before);
-            let mut arrival = Arrival::default();
+            let mut restored = Restored::default();
             if rewind.scope != RewindScope::Conversation {
-                arrival = journey.apply_to(&rewind.overwrite, branch_from, &mut &*agent)?;
-                agent.inform(arrival.to_string());
+                let files = agent.file_rewind(timeline, target)?;
+                restored = files.apply_to(&rewind.choices, branch_from, &mut &*agent)?;
+                agent.inform(restored.to_string());
             } else if let Some(entry) = branch_from {
                 agent.move_to(entry, "rewind").map_err(|error| error.to_string())?;
             }
             turn.into_iter().for_each(|turn| agent.emit(Event::Rewound { prompt: turn.text.clone() }));
-            Ok(arrival)
+            Ok(restored)
         })
         .await
     }
 
     /// A file that the user has changed on the same lines since the rewind stays, and is named.
     pub(crate) async fn redo(self: Arc<Self>) -> Result<(), String> {
-        self.travel(|agent, timeline| {
+        self.go_back(|agent, timeline| {
             agent.inform(
-                agent.journey(timeline, RewindTarget::Redo)?.apply_to(&[], None, &mut &*agent)?.to_string(),
+                agent
+                    .file_rewind(timeline, RewindTarget::Redo)?
+                    .apply_to(&RewindChoices::default(), None, &mut &*agent)?
+                    .to_string(),
             );
             Ok(())
         })
@@ -42,7 +46,7 @@ impl Agent {
     }
 
     pub(crate) async fn switch_branch(self: Arc<Self>, leaf: EntryId) -> Result<(), String> {
-        self.travel(move |agent, timeline| {
+        self.go_back(move |agent, timeline| {
             if !timeline.branches().iter().any(|branch| branch.leaf == leaf) {
                 return Err(format!("No branch of this session ends at entry {leaf}."));
             }
@@ -62,22 +66,23 @@ impl Agent {
     pub(crate) async fn report_rewind_preview(self: &Arc<Self>, prompt_id: String) -> Result<Report, String> {
         let target = RewindTarget::BeforePrompt(prompt_id);
         self.with_timeline(|agent, timeline| {
-            Ok(Report::RewindPreview(agent.journey(timeline, target)?.preview()))
+            Ok(Report::RewindPreview(agent.file_rewind(timeline, target)?.preview()))
         })
         .await
     }
 
     pub(crate) async fn report_changes(self: &Arc<Self>) -> Result<Report, String> {
         self.with_timeline(|agent, timeline| {
-            let mut steps: Vec<_> =
-                timeline.checkpoints.iter().map(|checkpoint| checkpoint.step.clone()).collect();
-            steps.iter_mut().for_each(|step| step.changes.retain(|change| !change.uncertain));
-            Ok(Report::Changes(agent.shared.checkpoints.snapshots.net_changes(&steps)))
+            let snapshots = &agent.shared.checkpoints.snapshots;
+            let mut steps: Vec<_> = timeline.checkpoints.iter().map(|it| it.step.clone()).collect();
+            // The files of a project that is gone show no change.
+            let _ = snapshots.relocate(&mut steps);
+            Ok(Report::Changes(snapshots.net_changes(steps)))
         })
         .await
     }
 
-    async fn travel<T: Send + 'static>(
+    async fn go_back<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self, &Timeline) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
@@ -102,8 +107,13 @@ impl Agent {
         blocking(read).await
     }
 
-    fn journey(&self, timeline: &Timeline, target: RewindTarget) -> Result<Journey, String> {
-        Journey::with(self.shared.checkpoints.snapshots.clone(), &self.shared.setup.places, timeline, target)
+    fn file_rewind(&self, timeline: &Timeline, target: RewindTarget) -> Result<FileRewind, String> {
+        FileRewind::with(
+            self.shared.checkpoints.snapshots.clone(),
+            &self.shared.setup.places,
+            timeline,
+            target,
+        )
     }
 
     /// Goes on from `entry`. The title and the mode belong to the session, so they come along.

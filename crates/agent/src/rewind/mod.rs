@@ -5,34 +5,51 @@
 
 mod checkpoints;
 mod commands;
-mod journey;
+mod preview;
+mod restore;
 mod timeline;
 
-pub(crate) use checkpoints::Checkpoints;
-pub use journey::{Arrival, Journey, RewindTarget, finish_interrupted_rewind};
-use nibiru_config::{Config, Places};
-use nibiru_host::snapshot::{self, Snapshots};
-pub use timeline::Timeline;
+use std::path::Path;
+use std::sync::Arc;
 
-fn open_snapshots(places: &Places) -> Snapshots {
+pub(crate) use checkpoints::{Call, Checkpoints};
+use nibiru_config::{Config, Places};
+use nibiru_host::sandbox::Sandbox;
+use nibiru_host::snapshot::{self, Snapshots};
+use nibiru_policy::Coverage;
+pub use restore::{FileRewind, Restored, RewindTarget, finish_interrupted_rewind};
+pub use timeline::{Standing, Timeline};
+
+/// The checkpoints of the folder that `places` start in. Opening them touches no file.
+pub fn open_snapshots(places: &Places) -> Snapshots {
+    open_snapshots_in(places, &places.nibiru_home)
+}
+
+/// With the saved files under `folder`.
+fn open_snapshots_in(places: &Places, folder: &Path) -> Snapshots {
     Snapshots::open(snapshot::Config {
-        store: places.nibiru_home.join("checkpoints"),
+        store: folder.join("checkpoints"),
+        shared: places.nibiru_home.join("checkpoints"),
         roots: vec![places.start.clone()],
         home: Some(places.home.clone()),
         private: vec![places.nibiru_home.clone()],
+        env: places.env.clone(),
         limits: snapshot::Limits::default(),
     })
 }
 
 fn is_enabled(config: &Config) -> bool {
-    !config.env.is_on("CLAUDE_CODE_DISABLE_FILE_CHECKPOINTING")
+    config.settings.file_checkpointing_enabled && !config.env.is_on("CLAUDE_CODE_DISABLE_FILE_CHECKPOINTING")
 }
 
-/// Whether a rewind can bring back what a command discards in these working directories.
-pub(crate) fn covers(config: &Config, added: &[std::path::PathBuf]) -> bool {
-    let Places { home, start, .. } = &config.places;
-    let home = home.canonicalize().unwrap_or_else(|_| home.clone());
-    is_enabled(config) && !added.iter().chain([start]).any(|root| home.starts_with(root))
+/// Lets the gate ask the checkpoints themselves what they cover.
+pub(crate) fn coverage(config: &Config, snapshots: Arc<Snapshots>) -> Coverage {
+    let (is_enabled, places) = (is_enabled(config), config.places.clone());
+    let gap = move |root: &Path, path: &Path| {
+        let gap = if is_enabled { snapshots.gap(root, path) } else { snapshots.gap_when_off(root, path) };
+        Some(preview::describe(&gap?, &places))
+    };
+    Coverage { gap: Arc::new(gap), keeps_when_confined: is_enabled && Sandbox::reports_changes() }
 }
 
 /// A crash in `work` is a crash of the caller.

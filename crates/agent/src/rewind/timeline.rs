@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
-use nibiru_host::snapshot::Step;
-use nibiru_session::{Checkpoint, Entry, EntryId, Reader, Record};
+use nibiru_host::snapshot::{Origin, Project, Step};
+use nibiru_session::{Checkpoint, Entry, EntryId, Leftover, Reader, Record};
 
 use crate::{Branch, RewindPoint};
 
@@ -16,6 +16,10 @@ pub struct Timeline {
     pub(super) checkpoints: Vec<Checkpoint>,
     /// The last prompt whose changes are in the files.
     standing: Option<usize>,
+    /// What the last rewind left of the turn at this index, if no file has changed since.
+    unfinished: Option<(usize, Vec<Leftover>)>,
+    /// For steps of version 1, which do not name their project.
+    project: Option<Project>,
     /// The rewinds that can be redone, the latest last.
     rewinds: Vec<Rewind>,
     /// For each entry, its time and the last prompt on its path.
@@ -35,10 +39,21 @@ pub(super) struct Turn {
     previous: Option<usize>,
     standing_before: Option<usize>,
     files: HashSet<std::path::PathBuf>,
+    /// The `at` of its last step that changed anything.
+    changed_at: u64,
+}
+
+/// A turn whose changes, or some of them, are in the files.
+pub struct Standing<'a> {
+    pub prompt_id: &'a str,
+    pub text: &'a str,
+    /// In microseconds since 1970.
+    pub changed_at: u64,
 }
 
 struct Rewind {
-    checkpoint: usize,
+    /// More than one if it took several tries.
+    checkpoints: Vec<usize>,
     standing_before: Option<usize>,
     standing_after: Option<usize>,
 }
@@ -70,52 +85,94 @@ impl Timeline {
                     previous,
                     standing_before: self.standing,
                     files: HashSet::new(),
+                    changed_at: 0,
                 });
                 return Some(self.prompts.len() - 1);
             }
-            Record::Checkpoint(checkpoint) => {
-                if let Some(turn) = self.prompts.last_mut().filter(|_| !checkpoint.step.is_empty()) {
-                    let files = checkpoint.step.changes.iter().filter(|change| !change.is_of_folder());
-                    turn.files.extend(files.map(|change| change.path.clone()));
-                    self.standing = Some(self.prompts.len() - 1);
-                }
-                self.checkpoints.push(checkpoint);
-            }
-            Record::Rewind { prompt, step } => {
-                let standing_before = self.standing;
-                self.standing = self.find(&prompt).map_or(self.standing, |turn| turn.standing_before);
-                let checkpoint = self.checkpoints.len();
-                self.rewinds.push(Rewind { checkpoint, standing_before, standing_after: self.standing });
-                self.checkpoints.push(step.into());
-            }
-            Record::Redo { step } => {
-                if let Some(rewind) =
-                    self.rewinds.pop().filter(|rewind| rewind.standing_after == self.standing)
+            Record::Start(start) => self.project = Some(Project { root: start.cwd, id: None, branch: None }),
+            Record::Checkpoint(checkpoint) => self.add_checkpoint(checkpoint),
+            Record::Rewind { prompt, step, left } => self.add_rewind(&prompt, step, left),
+            Record::Redo { step, left } => {
+                let checkpoint = self.push_rewind_step(step);
+                self.unfinished = None;
+                if left.contains(&Leftover::Failures) {
+                    self.rewinds
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|rewind| rewind.checkpoints.push(checkpoint));
+                } else if let Some(rewind) =
+                    self.rewinds.pop().filter(|it| it.standing_after == self.standing)
                 {
                     self.standing = rewind.standing_before;
                 }
-                self.checkpoints.push(step.into());
             }
             _ => {}
         }
         None
     }
 
-    pub fn has_changes(&self) -> bool {
-        self.checkpoints.iter().any(|checkpoint| !checkpoint.step.is_empty())
+    fn add_checkpoint(&mut self, mut checkpoint: Checkpoint) {
+        let step = &mut checkpoint.step;
+        step.project = step.project.take().or_else(|| self.project.clone());
+        for change in step.changes.iter_mut().filter(|it| checkpoint.was_long && it.origin == Origin::Agent) {
+            change.origin = Origin::LongCommand;
+        }
+        if let Some(turn) = self.prompts.last_mut().filter(|_| !step.is_empty()) {
+            let files =
+                step.changes.iter().filter(|change| !change.is_of_folder() && change.origin != Origin::Git);
+            turn.files.extend(files.map(|change| change.path.clone()));
+            turn.changed_at = step.at;
+            (self.standing, self.unfinished) = (Some(self.prompts.len() - 1), None);
+        }
+        self.checkpoints.push(checkpoint);
     }
 
-    /// The id and the text of the last prompt whose changes have not been undone.
-    pub fn last_change(&self) -> Option<(&str, &str)> {
-        self.standing.map(|index| (&*self.prompts[index].id, &*self.prompts[index].text))
+    fn add_rewind(&mut self, prompt_id: &str, step: Step, left: Vec<Leftover>) {
+        let checkpoint = self.push_rewind_step(step);
+        let turn = self.prompts.iter().rposition(|turn| turn.id == prompt_id);
+        let is_another_try = self.unfinished.take().is_some_and(|(last, _)| Some(last) == turn);
+        self.unfinished = turn.filter(|_| !left.is_empty()).map(|turn| (turn, left));
+        if let Some(rewind) = self.rewinds.last_mut().filter(|_| is_another_try) {
+            return rewind.checkpoints.push(checkpoint);
+        }
+        let standing_before = self.standing;
+        self.standing = turn.map_or(self.standing, |turn| self.prompts[turn].standing_before);
+        self.rewinds.push(Rewind {
+            checkpoints: vec![checkpoint],
+            standing_before,
+            standing_after: self.standing,
+        });
     }
 
-    pub(super) fn last_rewind(&self) -> Option<&Step> {
-        self.rewinds.last().map(|rewind| &self.checkpoints[rewind.checkpoint].step)
+    fn push_rewind_step(&mut self, step: Step) -> usize {
+        let project = step.project.or_else(|| self.project.clone());
+        self.checkpoints.push(Step { is_rewind: true, project, ..step }.into());
+        self.checkpoints.len() - 1
     }
 
-    pub(super) fn find(&self, prompt_id: &str) -> Option<&Turn> {
-        self.prompts.iter().rfind(|turn| turn.id == prompt_id)
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.checkpoints.iter().map(|checkpoint| &checkpoint.step).filter(|step| !step.is_empty())
+    }
+
+    /// The last turn whose changes have not been undone. One that was undone in part counts if any of `wanted` is left.
+    pub fn last_change(&self, wanted: &[Leftover]) -> Option<Standing<'_>> {
+        let unfinished =
+            self.unfinished.as_ref().filter(|(_, left)| left.iter().any(|it| wanted.contains(it)));
+        let turn = &self.prompts[unfinished.map(|(turn, _)| *turn).or(self.standing)?];
+        Some(Standing { prompt_id: &turn.id, text: &turn.text, changed_at: turn.changed_at })
+    }
+
+    /// The steps of the last rewind that can be taken back, oldest first.
+    pub fn last_rewind(&self) -> Vec<&Step> {
+        let checkpoints = self.rewinds.last().into_iter().flat_map(|rewind| &rewind.checkpoints);
+        checkpoints.map(|index| &self.checkpoints[*index].step).collect()
+    }
+
+    pub(super) fn require(&self, prompt_id: &str) -> Result<&Turn, String> {
+        self.prompts
+            .iter()
+            .rfind(|turn| turn.id == prompt_id)
+            .ok_or_else(|| format!("This session has no prompt with the id {prompt_id}."))
     }
 
     /// The prompts of the current branch, oldest first.

@@ -130,6 +130,8 @@ section! {
 
         /// A command whose output is shown under the prompt.
         pub status_line: Option<StatusLine>,
+        /// Copies of files are kept, so that a rewind can bring them back.
+        pub file_checkpointing_enabled: bool = true,
         /// `@` does not offer the files that git ignores.
         pub respect_gitignore: bool = true,
         /// `auto`, or a name that starts with `dark` or `light`.

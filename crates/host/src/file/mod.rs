@@ -2,6 +2,7 @@
 
 mod change;
 mod encoding;
+mod lock;
 mod names;
 mod read;
 mod staged;
@@ -9,6 +10,7 @@ mod write;
 
 pub use change::{ChangeKind, FileChange, Hunk};
 pub use encoding::{Encoding, decode, is_binary};
+pub use lock::Lock;
 pub use names::shown;
 #[doc(hidden)]
 pub use names::{REPOSITORY_FOLDERS, located, shown_briefly};

@@ -58,6 +58,21 @@ pub async fn git(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Finished> {
 
 /// As [`git`], for a caller that sets stdin, a timeout or a cancel before it calls [`run`].
 pub async fn git_spec(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Spec> {
+    spec_with(Filters::UsersOwn, cwd, env, args).await
+}
+
+/// For a stranger's files, whose `.gitattributes` must not start even the user's own filters.
+pub async fn git_spec_without_filters(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Spec> {
+    spec_with(Filters::None, cwd, env, args).await
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Filters {
+    UsersOwn,
+    None,
+}
+
+async fn spec_with(filters: Filters, cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Spec> {
     let program = find_program("git", env)
         .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "git is not installed, or not on PATH"))?;
     let (subcommand, rest) = args.split_first().ok_or_else(|| io::Error::other("git needs a subcommand"))?;
@@ -72,7 +87,7 @@ pub async fn git_spec(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Spec> 
     let drivers = if WITHOUT_DRIVERS.contains(subcommand) {
         Vec::new()
     } else {
-        drivers_off(&program, cwd, &env).await?
+        drivers_off(filters, &program, cwd, &env).await?
     };
     let overrides = OVERRIDES.iter().copied().chain(drivers.iter().map(String::as_str));
     let mut all = vec!["--no-pager"];
@@ -104,28 +119,33 @@ fn guards(subcommand: &str) -> &'static [&'static str] {
 }
 
 /// Drivers have names of the repository's choosing, so they must be listed before they can be overridden.
-async fn drivers_off(program: &Path, cwd: &Path, env: &Env) -> io::Result<Vec<String>> {
+async fn drivers_off(filters: Filters, program: &Path, cwd: &Path, env: &Env) -> io::Result<Vec<String>> {
     let list = ["config", "--null", "--show-scope", "--get-regexp", PROGRAM_SETTINGS];
     let listed = run(Spec::program(program, list, cwd, env)).await?;
     let is_complete = matches!(listed.end, super::End::Exited(0 | 1)) && !listed.cut;
-    str::from_utf8(&listed.stdout).ok().filter(|_| is_complete).and_then(overrides_for).ok_or_else(|| {
-        io::Error::other(format!(
-            "the git configuration of {} cannot be made safe to use. {}",
-            cwd.display(),
-            listed.stderr_text()
-        ))
-    })
+    str::from_utf8(&listed.stdout)
+        .ok()
+        .filter(|_| is_complete)
+        .and_then(|it| overrides_for(it, filters))
+        .ok_or_else(|| {
+            io::Error::other(format!(
+                "the git configuration of {} cannot be made safe to use. {}",
+                cwd.display(),
+                listed.stderr_text()
+            ))
+        })
 }
 
 /// `listed` has a scope, and then a name and a value, for each setting, the weakest first. `None` if a name
 /// cannot be given to `-c`.
-fn overrides_for(listed: &str) -> Option<Vec<String>> {
+fn overrides_for(listed: &str, filters: Filters) -> Option<Vec<String>> {
     let fields: Vec<&str> = listed.split('\0').collect();
     let mut users_own = BTreeMap::new();
     let mut overrides = Vec::new();
     for [scope, setting] in fields.as_chunks::<2>().0 {
         let (name, value) = setting.split_once('\n').unwrap_or((setting, "true"));
-        let is_users = matches!(*scope, "system" | "global" | "command");
+        let is_users = matches!(*scope, "system" | "global" | "command")
+            && (filters == Filters::UsersOwn || !name.starts_with("filter."));
         let is_driver = name.starts_with("merge.") || name.starts_with("hook.");
         let value = match name.rsplit_once('.')?.1 {
             // `OVERRIDES` empties the list. A filter that downloads needs the user's helpers back.

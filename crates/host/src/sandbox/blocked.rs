@@ -20,6 +20,8 @@ pub(super) enum Blocked {
     /// A path outside the writable folders.
     Write(String),
     Protected(String),
+    /// Something that no checkpoint covers, and of which no copy could be kept.
+    LastCopy(String),
     Socket(String),
     /// A connection or a name look-up that did not use the proxy.
     Direct(String),
@@ -56,7 +58,7 @@ impl Log {
         let always_matters = |blocked: &Blocked| match blocked {
             // `git diff` refreshes the index if it can.
             Blocked::Protected(path) => !path.ends_with("/index.lock"),
-            other => matches!(other, Blocked::Host(..)),
+            other => matches!(other, Blocked::Host(..) | Blocked::LastCopy(_)),
         };
         let refusals = log.iter().filter(|blocked| mattered || always_matters(blocked));
         let mut refusals: Vec<String> = refusals.filter_map(Blocked::refusal).collect();
@@ -89,6 +91,7 @@ impl Blocked {
             Self::Protected(path) => {
                 format!("changing {path}, which is protected or holds something that is")
             }
+            Self::LastCopy(path) => format!("destroying {path}, as no copy of it could be kept for a rewind"),
             Self::Socket(path) => format!("the socket {path}"),
             Self::Direct(what) => format!("{what}: only programs that honour HTTPS_PROXY reach the network"),
             Self::Host(host, why) => format!("connecting to {host}: {why}"),

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::snapshot::Witness;
+
 pub type PathTest = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
 /// By default a command reads everything but well-known credentials, and writes only to a private temp
@@ -37,4 +39,6 @@ pub struct Limits {
     pub unix_sockets: Vec<PathBuf>,
     /// On macOS, the system may check TLS certificates for the command.
     pub allows_certificate_service: bool,
+    /// Hears of each change in the writable folders before it is made, if [`Sandbox::reports_changes`](super::Sandbox::reports_changes).
+    pub witness: Option<Witness>,
 }

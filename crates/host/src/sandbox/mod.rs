@@ -119,6 +119,11 @@ impl Sandbox {
         self.backend().await.map_or_else(Support::Missing, |backend| backend.support())
     }
 
+    /// Whether a [`Limits::witness`] hears anything on this system.
+    pub const fn reports_changes() -> bool {
+        cfg!(target_os = "linux")
+    }
+
     /// Fails if any of the limits cannot be enforced; the command must then not run on their strength.
     /// Call it just before each command: it looks at which protected and denied files exist now.
     pub async fn confine(&self, limits: Limits) -> Result<Confinement, Missing> {

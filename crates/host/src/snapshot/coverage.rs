@@ -7,7 +7,9 @@ use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::{Limits, Reason};
 use crate::file;
+use crate::process::Repository;
 
 /// Names that only tools give to a folder.
 const GENERATED: &[&str] =
@@ -19,6 +21,13 @@ const GENERATED_IF_IGNORED: &[&str] = &[
 ];
 /// Files with which caches and Python environments declare themselves.
 const MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
+/// What tools make again, beyond build folders. These too count only when ignored.
+const DISPOSABLE_NAMES: &[&str] = &["tmp", "htmlcov", ".turbo", ".coverage", ".DS_Store"];
+const DISPOSABLE_ENDINGS: &[&str] =
+    &["cache", ".egg-info", ".pyc", ".o", ".a", ".so", ".class", ".log", ".tmp", ".tsbuildinfo"];
+const WORKTREE_FOLDERS: &[&str] = &[".nibiru/worktrees", ".claude/worktrees"];
+/// Bounds the recursion.
+const MAX_DEPTH: usize = 100;
 const MAX_IGNORE_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) fn is_repository_data(name: &OsStr) -> bool {
@@ -37,8 +46,47 @@ pub fn is_generated(folder: &Path, is_ignored: bool) -> bool {
         || MARKERS.iter().any(|marker| folder.join(marker).exists())
 }
 
+/// Whether it is a log, a cache or the like by its name.
+pub(super) fn is_disposable(name: &OsStr) -> bool {
+    let name = name.to_string_lossy();
+    DISPOSABLE_NAMES.contains(&&*name) || DISPOSABLE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+pub(super) fn is_worktree(folder: &Path) -> bool {
+    WORKTREE_FOLDERS.iter().any(|known| folder.ends_with(known))
+        || Repository::at(folder).is_some_and(|repository| repository.is_linked())
+}
+
+/// The one test of a folder at `depth` below a root: whether it counts as ignored, or why it is left out.
+pub(super) fn admit(folder: &Path, is_ignored: bool, depth: usize, limits: &Limits) -> Result<bool, Reason> {
+    if folder.file_name().is_some_and(is_repository_data) {
+        return Err(Reason::Repository);
+    }
+    if is_worktree(folder) {
+        return Err(Reason::Worktree);
+    }
+    if is_generated(folder, is_ignored) {
+        return Err(Reason::BuildFolder);
+    }
+    // Repositories that are kept inside another are usually ignored by it, yet they are the user's work.
+    let is_ignored = is_ignored && !is_repository(folder);
+    if depth > MAX_DEPTH || is_ignored && holds_more_than(folder, limits.ignored_entries) {
+        return Err(Reason::TooManyFiles);
+    }
+    Ok(is_ignored)
+}
+
+/// The one test of a file: the most that is saved of one with this size.
+pub(super) fn size_limit(size: u64, is_ignored: impl FnOnce() -> bool, limits: &Limits) -> u64 {
+    if size > limits.ignored_file_bytes && is_ignored() {
+        limits.ignored_file_bytes
+    } else {
+        limits.file_bytes
+    }
+}
+
 /// Whether an ignored folder holds more than `limit` entries. A repository inside it is judged on its own.
-pub(super) fn holds_more_than(folder: &Path, limit: usize) -> bool {
+fn holds_more_than(folder: &Path, limit: usize) -> bool {
     let (mut waiting, mut count) = (vec![folder.to_owned()], 0);
     while let Some(folder) = waiting.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {

@@ -4,24 +4,30 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::{Snapshots, State, Step};
+use super::plan::Context;
+use super::{Origin, Snapshots, State, Step};
 use crate::file::FileChange;
 
 const MAX_DIFFS: usize = 100;
 const MAX_DIFF_TIME: Duration = Duration::from_secs(1);
 
 impl Snapshots {
-    /// The step's first 100 changes to files and symlinks. They may quote ignored files, such as a `.env`.
+    /// The step's first 100 edits to files and symlinks. They may quote ignored files, such as a `.env`.
     pub fn file_changes(&self, step: &Step) -> Vec<FileChange> {
         let mut differ = Differ::new(self);
-        let changes =
-            step.changes.iter().filter_map(|change| differ.diff(&change.path, &change.before, &change.after));
+        let edits = step.changes.iter().filter(|change| change.origin.is_edit());
+        let changes = edits.filter_map(|change| differ.diff(&change.path, &change.before, &change.after));
         changes.take(MAX_DIFFS).collect()
     }
 
-    /// What `steps` have contributed to the files as they are now, without the user's changes.
-    pub fn net_changes(&self, steps: &[Step]) -> Vec<FileChange> {
-        let files = self.plan_files(steps).into_iter().filter(|file| file.target != file.current);
+    /// What `steps` have contributed to the files as they are now, without anybody else's changes or git's.
+    pub fn net_changes(&self, mut steps: Vec<Step>) -> Vec<FileChange> {
+        for step in &mut steps {
+            step.changes.retain(|change| change.origin.is_edit());
+            step.changes.iter_mut().for_each(|change| change.origin = Origin::Agent);
+        }
+        let files = self.plan_files(&steps, &Context { git: &[], is_elsewhere: &|_| false });
+        let files = files.into_iter().filter(|file| file.target != file.current);
         let mut differ = Differ::new(self);
         files.filter_map(|file| differ.diff(&file.path, &file.target, &file.current)).collect()
     }
@@ -41,10 +47,13 @@ impl<'a> Differ<'a> {
 
     /// `None` for folders and for what was not saved.
     pub(super) fn diff(&mut self, path: &Path, from: &State, to: &State) -> Option<FileChange> {
-        let is_affordable = self.diffs_left > 0 && Instant::now() < self.deadline;
+        let is_readable = from.id().or(to.id()).is_none();
+        let is_affordable = is_readable && self.diffs_left > 0 && Instant::now() < self.deadline;
         let content = |state: &State| match state {
             State::Absent | State::Directory { .. } => Ok(None),
             State::Unsaved(reason) => Err(*reason),
+            State::LeftOut(folder) if state.is_any_folder() => Err(folder.reason),
+            State::LeftOut(_) => Ok(Some(Vec::new())),
             _ if !is_affordable => Ok(Some(Vec::new())),
             State::File { blob, .. } => self.snapshots.store.get(*blob).map(Some),
             State::Symlink(target) => Ok(Some(target.clone().into_os_string().into_vec())),

@@ -9,8 +9,8 @@ use rustix::fs::{FileType, Stat};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::store::Store;
-use super::{Blob, Change, Reason, State, coverage};
+use super::store::{Purpose, Store};
+use super::{Blob, Change, Identity, Reason, State, coverage};
 use crate::file;
 
 const SECOND_NS: i64 = 1_000_000_000;
@@ -41,6 +41,20 @@ impl Stamp {
             mode: stat.st_mode as u32,
             has_hard_links: stat.st_nlink > 1,
         }
+    }
+
+    pub(super) fn at(path: &Path) -> Result<Self, Errno> {
+        rustix::fs::lstat(path).map(|stat| Self::of(&stat))
+    }
+
+    /// Of a file.
+    pub(super) fn id(&self) -> Identity {
+        Identity::File { inode: self.inode, size: self.size, modified: self.modified_ns }
+    }
+
+    /// When anything about it last changed, in microseconds since 1970.
+    pub(super) fn changed(&self) -> u64 {
+        self.changed_ns.max(0) as u64 / 1000
     }
 
     pub(super) fn permissions(&self) -> u32 {
@@ -77,7 +91,7 @@ pub(super) struct Leaf {
 pub(super) struct Saver<'a> {
     pub(super) store: &'a Store,
     pub(super) file_bytes: u64,
-    pub(super) ceiling: u64,
+    pub(super) purpose: Purpose,
 }
 
 impl Leaf {
@@ -94,12 +108,26 @@ impl Leaf {
         self.state.blob().map(|_| self.stamp.inode)
     }
 
+    /// Whether the store holds what this very file held when it was last looked at.
+    pub(super) fn is_saved_as(&self, stamp: Stamp) -> bool {
+        self.stamp.inode == stamp.inode && self.state.unsaved().is_none()
+    }
+
+    /// Its state, in the form of one of `known` if that names this file or folder, or a copy of it.
+    pub(super) fn as_one_of<'a>(self, path: &Path, known: impl IntoIterator<Item = &'a State>) -> State {
+        let in_form_of = |known: &State| {
+            let id = if known.folder_id().is_some() { Identity::at(path)? } else { self.stamp.id() };
+            let is_it = self.state != State::Absent && known.id()?.resembles(id);
+            is_it.then_some(State::left_out(Some(id), known.unsaved()?))
+        };
+        known.into_iter().find_map(in_form_of).unwrap_or(self.state)
+    }
+
     /// Looks at an absolute path, following no symlink: what lies behind one counts as absent.
     pub(super) fn observe(path: &Path, saver: Saver) -> Self {
         let is_direct =
             path.parent().is_none_or(|parent| parent.canonicalize().map_or(true, |real| real == parent));
-        let stamp =
-            if is_direct { rustix::fs::lstat(path).map(|stat| Stamp::of(&stat)) } else { Err(Errno::NOENT) };
+        let stamp = if is_direct { Stamp::at(path) } else { Err(Errno::NOENT) };
         Self::default().renewed(path, stamp, saver)
     }
 
@@ -111,8 +139,10 @@ impl Leaf {
         };
         // Judged before the read, so that a write during it is caught next time.
         let is_settled = stamp.is_settled();
+        // A submodule's `.git` is a file that only points at the data.
+        let folder = if stamp.kind() == FileType::Directory { path } else { path.parent().unwrap_or(path) };
         let state = match stamp.kind() {
-            _ if path.iter().any(coverage::is_repository_data) => Ok(State::Unsaved(Reason::Repository)),
+            _ if folder.iter().any(coverage::is_repository_data) => Ok(State::Unsaved(Reason::Repository)),
             FileType::Directory => Ok(State::Directory { mode: stamp.permissions() }),
             FileType::Symlink => fs::read_link(path).map(State::Symlink),
             FileType::RegularFile => {
@@ -122,7 +152,7 @@ impl Leaf {
         };
         let state = state.unwrap_or_else(|error| match error.kind() {
             ErrorKind::NotFound => State::Absent,
-            ErrorKind::FileTooLarge => State::Unsaved(Reason::TooLarge),
+            ErrorKind::FileTooLarge => State::left_out(Some(stamp.id()), Reason::TooLarge),
             _ => State::Unsaved(Reason::Unreadable),
         });
         Self { state, stamp, is_settled }
@@ -133,16 +163,20 @@ impl Leaf {
         let saved = if self.state.blob() == Some(blob) {
             Ok(blob)
         } else {
-            saver.store.put(blob, bytes, saver.ceiling)
+            saver.store.put(blob, bytes, saver.purpose)
         };
-        saved.map_or_else(State::Unsaved, |blob| State::File { blob, mode: stamp.permissions() })
+        match saved {
+            Ok(blob) => State::File { blob, mode: stamp.permissions() },
+            Err(reason) => State::left_out(Some(stamp.id()), reason),
+        }
     }
 
     pub(super) fn change_to(&self, new: &Self, path: PathBuf) -> Option<Change> {
         let is_changed = match self.state.unsaved().or(new.state.unsaved()) {
             None => self.state != new.state,
             Some(Reason::Special) if self.state == new.state => false,
-            // Without a copy to compare, the stat decides.
+            // Without a copy to compare, the stat decides. A new hard link is no change.
+            Some(_) if self.state.id().or(new.state.id()).is_some() => self.stamp.id() != new.stamp.id(),
             Some(_) => self.stamp != new.stamp,
         };
         let linked =

@@ -7,49 +7,74 @@
 //! plan_undo(steps), apply(plan)         the step that `apply` returns, undone in turn, is the redo
 //! ```
 //!
-//! Everything here blocks. Nothing here runs git or writes inside a `.git`.
+//! Everything here blocks. Only `git/undo.rs` changes a repository.
 
+mod activity;
 mod apply;
 mod coverage;
 mod display;
+mod forget;
+mod gap;
+mod git;
+mod history;
+mod identity;
 mod journal;
 mod leaf;
 mod merge;
 mod moves;
+mod owner;
 mod plan;
+mod project;
 mod prune;
 mod record;
+mod recorder;
+mod safeguards;
 mod scan;
 mod step;
 mod store;
+mod tracked;
 mod tree;
+mod vault;
 mod watch;
+mod witness;
+mod write;
 
-use crate::lock;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
 
+use activity::Board;
 pub use apply::{Applied, Resolution};
 #[doc(hidden)]
 pub use coverage::is_generated;
+pub use git::{GitChange, GitPlan};
+pub use identity::Identity;
 pub use plan::{Outcome, Plan, PlannedFile};
-use record::Recorder;
-pub use record::{OpenStep, OpenWrite};
-pub use step::{Blob, Change, Reason, Skipped, State, Step};
+pub use record::{Hints, OpenStep};
+use recorder::Recorder;
+pub use step::{Blob, Change, LeftOut, Origin, Project, Reason, Skipped, State, Step};
 use store::Store;
+use vault::Vault;
+pub use witness::{Touch, Witness};
+pub use write::OpenWrite;
 
-#[derive(Debug, Clone)]
+use crate::{Env, lock};
+
+#[derive(Debug, Clone, Default)]
 pub struct Config {
     /// The folder for saved files, which all projects and processes may share.
     pub store: PathBuf,
+    /// Where the sessions of this machine tell each other what they change.
+    pub shared: PathBuf,
     /// The working directories. The first one names the project.
     pub roots: Vec<PathBuf>,
     /// The user's home folder. A root that holds it is not scanned.
     pub home: Option<PathBuf>,
     /// Folders that scans pass over in silence, such as nibiru's own. The store always is one.
     pub private: Vec<PathBuf>,
+    /// For git.
+    pub env: Env,
     pub limits: Limits,
 }
 
@@ -67,6 +92,12 @@ pub struct Limits {
     pub store_bytes: u64,
     /// How long a saved file outlives its last use.
     pub age: Duration,
+    /// During a step that runs longer, the user may well have been editing too.
+    pub long_step: Duration,
+    /// The left-out files that one step may remove or move, and still be undone.
+    pub kept_entries: usize,
+    /// The largest left-out file that is copied before it is replaced. One that is removed needs no copy.
+    pub kept_bytes: u64,
 }
 
 impl Default for Limits {
@@ -80,6 +111,9 @@ impl Default for Limits {
             unwatched_entries: 2000,
             store_bytes: 4 << 30,
             age: Duration::from_secs(30 * 24 * 60 * 60),
+            long_step: Duration::from_secs(10),
+            kept_entries: 100_000,
+            kept_bytes: 256 << 20,
         }
     }
 }
@@ -88,28 +122,37 @@ impl Default for Limits {
 pub struct Snapshots {
     config: Config,
     store: Store,
+    vault: Vault,
+    board: Board,
     recorder: Mutex<Recorder>,
-    /// Each open step holds a clone.
-    open_steps: Arc<()>,
+    /// Apart from the recorder, so that the gate never waits for a scan.
+    findings: Mutex<gap::Findings>,
     is_stopped: AtomicBool,
 }
 
 impl Snapshots {
     /// Touches no file.
     pub fn open(config: Config) -> Self {
-        let recorder = Mutex::new(Recorder::new(config.roots.clone()));
+        let store = Store::new(&config.store, config.limits.store_bytes);
         Self {
-            store: Store::new(&config.store),
-            config,
-            recorder,
-            open_steps: Arc::default(),
+            vault: Vault::new(store.path("kept")),
+            store,
+            board: Board::new(&config.shared),
+            recorder: Mutex::new(Recorder::new(config.roots.clone())),
+            findings: Mutex::default(),
             is_stopped: AtomicBool::default(),
+            config,
         }
     }
 
     /// Ends any scan or clean-up soon, so that the process can exit. Later scans record nothing.
     pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::Relaxed);
+    }
+
+    /// After [`Self::stop`], returns once no scan writes to the store any more.
+    pub fn wait_for_scans(&self) {
+        drop(self.recorder());
     }
 
     fn is_stopped(&self) -> bool {
@@ -119,4 +162,13 @@ impl Snapshots {
     fn recorder(&self) -> MutexGuard<'_, Recorder> {
         lock(&self.recorder)
     }
+}
+
+/// In microseconds since 1970.
+fn now() -> u64 {
+    micros(SystemTime::now())
+}
+
+fn micros(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64
 }

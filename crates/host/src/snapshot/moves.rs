@@ -20,17 +20,11 @@ pub(super) struct Moves {
     left: HashSet<u64>,
     /// During the present scan.
     came: Vec<(PathBuf, u64)>,
-    pub(super) brought_in: HashSet<PathBuf>,
 }
 
 impl Default for Moves {
     fn default() -> Self {
-        Self {
-            turn_began: SystemTime::now(),
-            left: HashSet::new(),
-            came: Vec::new(),
-            brought_in: HashSet::new(),
-        }
+        Self { turn_began: SystemTime::now(), left: HashSet::new(), came: Vec::new() }
     }
 }
 
@@ -55,8 +49,6 @@ impl Moves {
             })
         };
         let strangers = self.came.drain(..).filter(|(_, inode)| !self.left.contains(inode));
-        let found: HashSet<_> = strangers.map(|(path, _)| path).filter(is_old_and_only).collect();
-        self.brought_in.extend(found.iter().cloned());
-        found
+        strangers.map(|(path, _)| path).filter(is_old_and_only).collect()
     }
 }

@@ -1,33 +1,42 @@
 //! Works out what taking back some steps would do to each file, without changing any.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::display::Differ;
+use super::history::{Event, condensed, histories};
 use super::leaf::Leaf;
-use super::step::joined;
-use super::{Blob, Change, Reason, Snapshots, State, Step, merge};
+use super::safeguards::is_worth_keeping;
+use super::store::Purpose;
+use super::{Blob, Change, GitChange, Origin, Reason, Snapshots, State, Step, merge};
 use crate::file::FileChange;
 
 #[derive(Debug, Clone)]
 pub struct Plan {
     /// By path. What is already as it should be is not listed.
     pub files: Vec<PlannedFile>,
+    pub(super) git: Vec<GitChange>,
+    /// The branch that the last of the steps was made on, and the present one, if they differ.
+    pub branches: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone)]
 pub struct PlannedFile {
     pub path: PathBuf,
     pub outcome: Outcome,
-    /// Some of what would be undone may have been the user's.
-    pub uncertain: bool,
+    /// Why it is asked about as a conflict, if not for a later change.
+    pub doubt: Option<Origin>,
+    /// It cannot be restored, and something of value is gone with it.
+    pub is_loss: bool,
     /// From the file as it is to the file as it would be; for a conflict, if it is resolved by restoring.
     /// `None` for a folder and for what cannot be restored.
     pub preview: Option<FileChange>,
     pub(super) current: State,
     pub(super) target: State,
+    /// Where a left-out target is now.
+    pub(super) source: Option<PathBuf>,
     pub(super) linked: bool,
+    pub(super) is_of_git: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,15 +45,39 @@ pub enum Outcome {
     Restore,
     /// The user changed it too, and those changes stay.
     Merge,
-    /// Undoing the agent's change would lose one of the user's.
+    /// Undoing the agent's change would lose somebody else's, or may.
     Conflict,
     CannotRestore(Reason),
 }
 
+/// What a plan depends on besides its steps.
+pub(super) struct Context<'a> {
+    pub(super) git: &'a [GitChange],
+    /// Whether a step was made on another branch than the present one.
+    pub(super) is_elsewhere: &'a dyn Fn(&Step) -> bool,
+}
+
+impl PlannedFile {
+    pub(super) fn is_possible(&self) -> bool {
+        !matches!(self.outcome, Outcome::CannotRestore(_))
+    }
+
+    pub(super) fn give_up(&mut self, reason: Reason, is_loss: bool) {
+        (self.outcome, self.target, self.is_loss) =
+            (Outcome::CannotRestore(reason), self.current.clone(), is_loss);
+    }
+}
+
 impl Snapshots {
     /// Plans to undo `steps`, given oldest first. Those of earlier rewinds belong among them.
-    pub fn plan_undo(&self, steps: &[Step]) -> Plan {
-        let mut files = self.plan_files(steps);
+    ///
+    /// `git` is from [`Self::plan_git`], for the repositories that go back too. Elsewhere, what git wrote stays.
+    pub fn plan_undo(&self, steps: &[Step], git: Vec<GitChange>) -> Plan {
+        let branch_of = |step: &Step| step.project.as_ref()?.branch.clone();
+        let present = self.project().and_then(|project| project.branch).filter(|_| git.is_empty());
+        let is_elsewhere =
+            |step: &Step| branch_of(step).zip(present.as_ref()).is_some_and(|(then, now)| then != *now);
+        let mut files = self.plan_files(steps, &Context { git: &git, is_elsewhere: &is_elsewhere });
         let mut differ = Differ::new(self);
         // Conflicts come first in the budget for diffs, as the user must decide on them.
         for outcome in [Outcome::Conflict, Outcome::Merge, Outcome::Restore] {
@@ -52,34 +85,94 @@ impl Snapshots {
                 file.preview = differ.diff(&file.path, &file.current, &file.target);
             }
         }
-        Plan { files }
+        let last = steps.iter().rfind(|step| !step.is_empty()).filter(|step| is_elsewhere(step));
+        Plan { files, branches: last.and_then(branch_of).zip(present.clone()), git }
     }
 
-    pub(super) fn plan_files(&self, steps: &[Step]) -> Vec<PlannedFile> {
-        let changes = joined(steps.iter().flat_map(|step| step.changes.iter().cloned()).collect());
-        let histories = changes.chunk_by(|left, right| left.path == right.path);
-        let mut files: Vec<_> = histories.filter_map(|history| self.plan_file(history)).collect();
-        mind_the_folders(&mut files);
+    pub(super) fn plan_files(&self, steps: &[Step], context: &Context) -> Vec<PlannedFile> {
+        let histories = histories(steps);
+        let going_back: HashSet<_> = context.git.iter().map(|change| &*change.root).collect();
+        let repositories: HashSet<_> =
+            steps.iter().flat_map(|step| &step.git).map(|change| &*change.root).collect();
+        let plan = |(path, history): (&&Path, &Vec<Event>)| {
+            let repository = path.ancestors().find(|above| repositories.contains(above));
+            let mut file =
+                self.plan_history(history, repository.is_some_and(|root| going_back.contains(root)))?;
+            if file.outcome == Outcome::Merge
+                && history.iter().any(|event| (context.is_elsewhere)(&steps[event.step]))
+            {
+                (file.outcome, file.doubt) = (Outcome::Conflict, Some(Origin::OtherBranch));
+            }
+            Some(file)
+        };
+        let mut files: Vec<_> = histories.iter().filter_map(plan).collect();
+        self.safeguard(&mut files, &histories);
         self.store.settle_if_grown();
         files
     }
 
-    /// What is at `path` now, saved however full the store is, so that a rewind can be undone.
-    pub(super) fn observe(&self, path: &Path) -> State {
-        Leaf::observe(path, self.saver(u64::MAX)).state
+    /// What is at `path` now, in the form of one of `known` if that names it. It is saved however full the
+    /// store is, so that a rewind can be undone.
+    pub(super) fn observe<'a>(&self, path: &Path, known: impl IntoIterator<Item = &'a State>) -> State {
+        let known: Vec<_> = known.into_iter().collect();
+        let id = super::Identity::at(path)
+            .filter(|id| known.iter().any(|state| state.id().is_some_and(|it| it.resembles(*id))));
+        // A file that is recognised need not be read.
+        let file_bytes = if id.is_some() { 0 } else { self.config.limits.file_bytes };
+        Leaf::observe(path, super::leaf::Saver { file_bytes, ..self.saver(Purpose::Rewind) })
+            .as_one_of(path, known)
+    }
+
+    /// A change that may be somebody else's counts as theirs. If that leaves nothing to do, it is asked about.
+    fn plan_history(&self, history: &[Event], git_goes_back: bool) -> Option<PlannedFile> {
+        let changes =
+            history.iter().map(|event| event.change).filter(|it| git_goes_back || it.origin != Origin::Git);
+        let is_sure =
+            |change: &&Change| change.origin == Origin::Agent || git_goes_back && change.origin.is_of_git();
+        let is_of_git = changes.clone().any(|change| change.origin.is_of_git());
+        let sure = self.plan_file(&condensed(changes.clone().filter(is_sure)));
+        let file = match changes.clone().rfind(|change| !is_sure(change)) {
+            Some(doubtful)
+                if sure
+                    .as_ref()
+                    .is_none_or(|file| !matches!(file.outcome, Outcome::Restore | Outcome::Merge)) =>
+            {
+                let mut file = self.plan_file(&condensed(changes)).or(sure)?;
+                if file.is_possible() {
+                    (file.outcome, file.doubt) = (Outcome::Conflict, Some(doubtful.origin));
+                }
+                file
+            }
+            _ => sure?,
+        };
+        Some(PlannedFile { is_of_git, ..file })
     }
 
     fn plan_file(&self, history: &[Change]) -> Option<PlannedFile> {
-        let path = history.first()?.path.clone();
-        let current = self.observe(&path);
-        let (target, outcome) = match self.undo_all(history, current.clone()) {
-            Ok((target, _)) if target == current => return None,
-            Ok(undone) => undone,
-            Err(reason) => (current.clone(), Outcome::CannotRestore(reason)),
+        let first = history.first()?;
+        let current =
+            self.observe(&first.path, history.iter().flat_map(|change| [&change.before, &change.after]));
+        let mut file = PlannedFile {
+            path: first.path.clone(),
+            outcome: Outcome::Restore,
+            doubt: None,
+            is_loss: false,
+            preview: None,
+            target: current.clone(),
+            current,
+            source: None,
+            linked: history.iter().all(|change| change.linked),
+            is_of_git: false,
         };
-        let uncertain = history.iter().any(|change| change.uncertain);
-        let linked = history.iter().all(|change| change.linked);
-        Some(PlannedFile { path, outcome, uncertain, preview: None, current, target, linked })
+        match self.undo_all(history, file.current.clone()) {
+            Ok((target, _)) if target == file.current => return None,
+            Ok(undone) => (file.target, file.outcome) = undone,
+            Err(reason) => {
+                let existed = first.before != State::Absent && !first.before.is_directory();
+                file.give_up(reason, existed && is_worth_keeping(&first.path, reason));
+            }
+        }
+        Some(file)
     }
 
     fn undo_all(&self, history: &[Change], mut state: State) -> Result<(State, Outcome), Reason> {
@@ -100,8 +193,11 @@ impl Snapshots {
         let mode = |older: u32, base: u32, current: u32| if current == base { older } else { current };
         Ok(match (before, after, &now) {
             (Unsaved(reason), ..) | (_, _, Unsaved(reason)) => return Err(*reason),
-            _ if now == *before || now == *after => (before.clone(), Outcome::Restore),
+            _ if now.is_like(before) || now.is_like(after) => (before.clone(), Outcome::Restore),
             (Absent | Directory { .. }, Unsaved(reason), _) => return Err(*reason),
+            (_, State::LeftOut(folder), Directory { .. }) if after.is_any_folder() => {
+                return Err(folder.reason);
+            }
             (Absent, Directory { .. }, Directory { .. }) => (Absent, Outcome::Restore),
             (
                 File { blob: older, mode: was },
@@ -128,38 +224,7 @@ impl Snapshots {
         }
         let merged =
             merge::revert(&self.store.get(older)?, &self.store.get(base)?, &self.store.get(current)?);
-        let blob = self.store.put(Blob(blake3::hash(&merged.bytes)), &merged.bytes, u64::MAX)?;
+        let blob = self.store.put(Blob(blake3::hash(&merged.bytes)), &merged.bytes, Purpose::Rewind)?;
         Ok((blob, if merged.has_conflict { Outcome::Conflict } else { Outcome::Merge }))
-    }
-}
-
-/// A folder can go only if all in it does, and a file can come back only below folders.
-///
-/// Conflicts count as resolved in whichever way clears the path; applying the plan checks again.
-fn mind_the_folders(files: &mut Vec<PlannedFile>) {
-    let mut targets: HashMap<_, _> =
-        files.iter().map(|file| (file.path.clone(), file.target.clone())).collect();
-    for file in
-        files.iter_mut().rev().filter(|file| file.current.is_directory() && !file.target.is_directory())
-    {
-        let mut entries = fs::read_dir(&file.path).into_iter().flatten().flatten();
-        if entries.any(|entry| targets.get(&entry.path()) != Some(&State::Absent)) {
-            if file.target != State::Absent {
-                file.outcome = Outcome::CannotRestore(Reason::Blocked);
-            }
-            file.target = file.current.clone();
-            targets.remove(&file.path);
-        }
-    }
-    files.retain(|file| file.target != file.current || matches!(file.outcome, Outcome::CannotRestore(_)));
-
-    let is_in_the_way = |folder: &Path| match targets.get(folder) {
-        Some(target) => !target.is_directory() && *target != State::Absent,
-        None => folder.symlink_metadata().is_ok_and(|found| !found.is_dir()),
-    };
-    for file in files.iter_mut().filter(|file| file.target != State::Absent) {
-        if file.path.ancestors().skip(1).any(is_in_the_way) {
-            file.outcome = Outcome::CannotRestore(Reason::Blocked);
-        }
     }
 }

@@ -1,39 +1,57 @@
-//! Keeps the store within its size cap and age limit, dropping what was used longest ago.
+//! Keeps the store within its size and its age limit.
+//!
+//! Room for a baseline comes only from the baselines of idle projects, which can be taken again. What steps need
+//! goes when it is old, or, oldest first, when steps themselves are about to run out of room.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::{self, DirEntry};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::store::{cost, open_private};
-use super::tree::{CACHES, Folder};
+use super::store::{HISTORY_MODE, cost, entries, open_private};
+use super::tree::{CACHES, Contents};
 use super::{Blob, Snapshots};
+use crate::file::unless_missing;
 
 const INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
+/// A project that had a baseline more recently may be in the middle of a turn.
+const IDLE: Duration = Duration::from_secs(60 * 60);
 
 struct Object {
     path: PathBuf,
-    /// `None` for a write that is under way or was cut short.
-    blob: Option<Blob>,
     cost: u64,
     touched: SystemTime,
+    is_history: bool,
+    /// How many baselines hold it.
+    holders: usize,
+}
+
+/// The objects of the store. Those without a hash for a name are writes that are under way or were cut short.
+#[derive(Default)]
+struct Inventory {
+    objects: HashMap<Blob, Object>,
+    strays: Vec<Object>,
+    size: u64,
 }
 
 impl Snapshots {
     pub(super) fn is_prune_due(&self) -> bool {
         let since = modified(&self.store.path("pruned")).and_then(|time| time.elapsed().ok());
         since.is_none_or(|since| since > INTERVAL.min(self.config.limits.age))
-            || self.store.size() > self.baseline_ceiling()
+            || self.store.size() > self.nearly_full()
     }
 
-    /// The last quarter of the store is kept for steps, so that one huge tree cannot crowd them out.
-    pub(super) fn baseline_ceiling(&self) -> u64 {
-        self.config.limits.store_bytes / 4 * 3
+    fn nearly_full(&self) -> u64 {
+        self.config.limits.store_bytes / 8 * 7
     }
 
-    /// Drops what is too old, then the oldest of the rest until the store is half full. `own_caches` stay whole.
+    /// `own_caches` stay whole.
     pub(super) fn prune(&self, own_caches: &[PathBuf]) -> io::Result<()> {
+        if self.is_stopped() {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
         let marker = open_private(&self.store.path("pruned"))?;
         // Another process is at it already.
         marker.try_lock()?;
@@ -42,79 +60,95 @@ impl Snapshots {
     }
 
     fn prune_alone(&self, own_caches: &[PathBuf]) -> io::Result<()> {
-        // A file of a cached tree was last used when that tree was.
-        let (mut kept, mut used) = (HashSet::new(), HashMap::new());
-        let mut caches: Vec<_> = entries(&self.store.path(CACHES))
+        let (limits, before) = (&self.config.limits, self.store.size());
+        let is_older = |time: SystemTime, age: Duration| time.elapsed().is_ok_and(|elapsed| elapsed >= age);
+        let mut inventory = self.inventory()?;
+        let mut baselines: Vec<_> = entries(&self.store.path(CACHES))
             .filter_map(|entry| Some((modified(&entry.path())?, entry.path())))
+            .map(|(time, cache)| (time, Contents::load(&cache).unwrap_or_default().blobs(), cache))
             .collect();
-        caches.sort();
-        for (time, path) in &caches {
-            let is_own = own_caches.contains(path);
-            Folder::load(path).unwrap_or_default().walk(
-                Path::new(""),
-                &mut |_, _, state| match state.blob() {
-                    Some(blob) if is_own => drop(kept.insert(blob)),
-                    Some(blob) => drop(used.insert(blob, *time)),
-                    None => {}
-                },
-            );
+        baselines.sort_by_key(|(time, ..)| *time);
+        for blob in baselines.iter().flat_map(|(_, blobs, _)| blobs) {
+            inventory.objects.entry(*blob).and_modify(|object| object.holders += 1);
         }
-        let last_use = |object: &Object| {
-            object
-                .blob
-                .and_then(|blob| used.get(&blob))
-                .map_or(object.touched, |&time| time.max(object.touched))
-        };
 
-        let before = self.store.size();
-        let folders = entries(&self.store.path("objects")).take_while(|_| !self.is_stopped());
-        let mut objects: Vec<_> =
-            folders.flat_map(|folder| entries(&folder.path()).filter_map(Object::of)).collect();
-        let mut size: u64 = objects.iter().map(|object| object.cost).sum();
-        objects.retain(|object| !object.blob.is_some_and(|blob| kept.contains(&blob)));
-        objects.sort_by_key(last_use);
-
-        let limits = &self.config.limits;
-        let mut cutoff = SystemTime::now().checked_sub(limits.age).unwrap_or(SystemTime::UNIX_EPOCH);
-        let mut doomed = 0;
-        for object in &objects {
-            if last_use(object) > cutoff && size <= limits.store_bytes / 2 {
-                break;
-            }
-            (cutoff, size, doomed) = (cutoff.max(last_use(object)), size - object.cost, doomed + 1);
-        }
-        // Caches go first, as one that outlived its objects would claim that files are saved.
-        for (_, path) in caches.iter().filter(|(time, path)| *time <= cutoff && !own_caches.contains(path)) {
-            fs::remove_file(path)?;
-        }
-        for object in objects[..doomed].iter().take_while(|_| !self.is_stopped()) {
-            if modified(&object.path) == Some(object.touched) {
-                fs::remove_file(&object.path)?;
+        for (time, blobs, cache) in baselines.into_iter().filter(|(.., cache)| !own_caches.contains(cache)) {
+            if is_older(time, limits.age) || is_older(time, IDLE) && inventory.size > limits.store_bytes / 2 {
+                // The cache goes first, as one that outlived its objects would claim that files are saved.
+                unless_missing(fs::remove_file(cache))?;
+                inventory.drop_baseline(&blobs)?;
             }
         }
-        if self.is_stopped() {
-            return Err(io::ErrorKind::Interrupted.into());
+
+        let unheld = inventory.objects.into_values().filter(|object| object.holders == 0);
+        let mut unheld: Vec<_> = unheld.chain(inventory.strays).collect();
+        unheld.sort_by_key(|object| (object.is_history, object.touched));
+        let mut size = inventory.size;
+        let goal = if size > self.nearly_full() { limits.store_bytes / 16 * 13 } else { u64::MAX };
+        for object in unheld.iter().take_while(|_| !self.is_stopped()) {
+            // A baseline that is being taken has no cache yet, so what was touched just now stays.
+            let is_spare = size > goal && (object.is_history || is_older(object.touched, IDLE));
+            if is_spare || is_older(object.touched, limits.age) {
+                size -= object.remove()?;
+            }
         }
         self.store.set_size(|now| size + now.saturating_sub(before));
+        self.vault.prune(limits.age, limits.store_bytes)
+    }
+
+    fn inventory(&self) -> io::Result<Inventory> {
+        let mut inventory = Inventory::default();
+        for folder in entries(&self.store.path("objects")) {
+            if self.is_stopped() {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
+            for (entry, object) in
+                entries(&folder.path()).filter_map(|entry| Object::of(&entry).map(|it| (entry, it)))
+            {
+                inventory.size += object.cost;
+                match format!("{}{}", folder.file_name().display(), entry.file_name().display()).parse() {
+                    Ok(hash) => drop(inventory.objects.insert(Blob(hash), object)),
+                    Err(_) => inventory.strays.push(object),
+                }
+            }
+        }
+        Ok(inventory)
+    }
+}
+
+impl Inventory {
+    fn drop_baseline(&mut self, blobs: &[Blob]) -> io::Result<()> {
+        for blob in blobs {
+            let Some(object) = self.objects.get_mut(blob) else { continue };
+            object.holders -= 1;
+            if object.holders == 0 && !object.is_history {
+                self.size -= object.remove()?;
+                self.objects.remove(blob);
+            }
+        }
         Ok(())
     }
 }
 
 impl Object {
-    fn of(entry: DirEntry) -> Option<Self> {
-        let (path, metadata) = (entry.path(), entry.metadata().ok()?);
-        let hex = format!("{}{}", path.parent()?.file_name()?.display(), entry.file_name().display());
+    fn of(entry: &DirEntry) -> Option<Self> {
+        let metadata = entry.metadata().ok()?;
         Some(Self {
-            blob: hex.parse().ok().map(Blob),
+            path: entry.path(),
             cost: cost(metadata.len()),
             touched: metadata.modified().ok()?,
-            path,
+            is_history: metadata.permissions().mode() & 0o777 == HISTORY_MODE,
+            holders: 0,
         })
     }
-}
 
-fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
+    /// Returns the bytes that were freed. An object that was used since it was listed stays.
+    fn remove(&self) -> io::Result<u64> {
+        if modified(&self.path) != Some(self.touched) {
+            return Ok(0);
+        }
+        fs::remove_file(&self.path).map(|()| self.cost)
+    }
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {

@@ -1,291 +1,244 @@
-//! Tells the agent's changes from the user's: what changes while a step is open is the agent's.
+//! The life of a step that may change anything, such as a command.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use super::leaf::{Leaf, Saver};
-use super::moves::Moves;
-use super::scan::Scan;
-use super::store::touch;
-use super::tree::{CACHES, Folder};
-use super::watch::Watcher;
-use super::{Change, Reason, Skipped, Snapshots, State, Step};
-use crate::file::real_path;
+use super::activity::{AnyPath, Claim, Entry, Neighbour, Note};
+use super::git::{Activity, RepositoryState};
+use super::owner::{Doings, Inquiry, News};
+use super::recorder::{Found, Occasion};
+use super::witness::Watched;
+use super::{Change, Origin, Snapshots, State, Step, Touch, now};
 use crate::lock;
 
 /// A step under way. Dropping it leaves its changes to the user.
 #[must_use]
-pub struct OpenStep {
-    _counted: Arc<()>,
-}
+pub struct OpenStep(pub(super) Arc<Mutex<Progress>>);
 
-/// A file tool's call under way.
-#[must_use]
-pub struct OpenWrite {
-    /// The file, and the folders above it that are missing.
-    before: Vec<(PathBuf, Leaf)>,
-}
-
-/// Several files that one call changes.
-impl FromIterator<OpenWrite> for OpenWrite {
-    fn from_iter<I: IntoIterator<Item = Self>>(writes: I) -> Self {
-        let by_path: std::collections::BTreeMap<_, _> = writes.into_iter().flat_map(|it| it.before).collect();
-        Self { before: by_path.into_iter().collect() }
-    }
+/// What a command line says about itself.
+#[derive(Debug, Clone, Default)]
+pub struct Hints {
+    pub touches: Vec<Touch>,
+    /// Arguments that may be paths.
+    pub mentions: Vec<PathBuf>,
+    pub runs_git: bool,
+    /// The sandbox will report each change before it is made, so nothing needs to be kept in advance.
+    pub is_witnessed: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Recorder {
-    /// The roots that no scan has taken up yet.
-    waiting: Vec<PathBuf>,
-    trees: Vec<Tree>,
-    private: Vec<PathBuf>,
-    home_roots: Vec<PathBuf>,
-    watcher: Option<Watcher>,
-    /// Changes found while steps were open, for the next one that ends.
-    pending: Vec<Change>,
-    /// States that were recorded without a scan while steps were open, so that the next scan does not repeat them.
-    recorded: HashMap<PathBuf, State>,
-    has_made_room: bool,
-    moves: Mutex<Moves>,
+pub(super) struct Progress {
+    /// `None` if the shared record cannot be written.
+    entry: Option<Entry>,
+    pub(super) doings: Doings,
+    /// Since when changes have been gathered.
+    pub(super) since: u64,
+    /// When the scan began that they are measured from.
+    scanned: u64,
+    pub(super) found: Vec<Found>,
+    pub(super) watched: Watched,
+    repositories: Vec<Arc<RepositoryState>>,
 }
 
-struct Tree {
-    root: PathBuf,
-    folder: Folder,
-    cache: PathBuf,
-    is_scanned: bool,
-    /// The cache holds this very tree.
-    is_cached: bool,
-    cache_exists: bool,
+impl Progress {
+    pub(super) fn note(&mut self, note: Note) {
+        if let Some(entry) = &self.entry {
+            entry.tell(&note);
+        }
+        self.doings.learn(note);
+    }
+
+    fn add_news_to(&mut self, news: &mut News) {
+        for note in self.entry.as_mut().map(Entry::news).unwrap_or_default() {
+            match note {
+                // It was made, and written over, before this step began.
+                Note::Claimed(claim) if claim.change.precedes.is_some_and(|at| at < self.scanned) => {}
+                Note::Claimed(claim) => news.claims.entry(claim.change.path.clone()).or_default().push(claim),
+                Note::ChangedRepository(root) => drop(news.repositories.insert(root.0)),
+                _ => {}
+            }
+        }
+    }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Occasion {
-    Baseline,
-    BeforeStep,
-    AfterStep,
+impl OpenStep {
+    /// Something that the sandbox does not see, such as a hook, is about to be part of the step.
+    pub fn end_tracing(&self) {
+        lock(&self.0).note(Note::Traced(false));
+    }
+
+    /// The step goes on while the user and other steps work.
+    pub fn move_to_background(&self) {
+        lock(&self.0).note(Note::Background);
+    }
 }
 
 impl Snapshots {
-    /// Saves the files as they are now, tidies the store, and returns what is left out.
-    ///
-    /// The first one in a project copies its files, so start it in the background. There is no need to wait for
-    /// it: [`Self::before_step`] does, for as long as it must.
-    pub fn baseline(&self) -> Vec<Skipped> {
-        let (skipped, caches) = self.scan_and_cache();
-        let lacks_room = skipped.iter().any(|skipped| skipped.reason == Reason::NoRoom);
-        let makes_room = lacks_room && !std::mem::replace(&mut self.recorder().has_made_room, true);
-        // A clean-up that fails is tried again at the next baseline.
-        let is_pruned = (makes_room || self.is_prune_due()) && self.prune(&caches).is_ok();
-        if is_pruned && lacks_room { self.scan_and_cache().0 } else { skipped }
-    }
-
-    /// Covers one more working directory from the next scan on.
-    pub fn add_root(&self, root: PathBuf) {
-        self.recorder().waiting.push(root);
-    }
-
-    /// Opens a step that may change anything. Changes until now are the user's.
-    ///
-    /// Steps may overlap, as a background command's does: each change then goes to the next step that ends, marked
-    /// uncertain if it was made before that one began.
-    pub fn before_step(&self) -> OpenStep {
-        let mut recorder = self.recorder();
-        self.scan(&mut recorder, Occasion::BeforeStep);
-        OpenStep { _counted: self.open_steps.clone() }
-    }
-
-    pub fn after_step(&self, _step: OpenStep) -> Step {
-        let mut recorder = self.recorder();
-        self.scan(&mut recorder, Occasion::AfterStep);
-        self.step_of(std::mem::take(&mut recorder.pending))
-    }
-
-    /// Whether a step of this turn moved the file here from a left-out place. Such a change is marked uncertain so
-    /// that a rewind asks about it, but it is the agent's.
-    #[doc(hidden)]
-    pub fn was_brought_in(&self, path: &Path) -> bool {
-        lock(&self.recorder().moves).brought_in.contains(path)
-    }
-
-    /// Opens a step that changes only the file at `path`, wherever it is and ignored or not. It costs no scan.
-    pub fn before_write(&self, path: &Path) -> OpenWrite {
-        self.store.settle();
-        let path = real_path(path).unwrap_or_else(|_| path.to_owned());
-        let missing_folders = path.ancestors().skip(1).take_while(|folder| !folder.exists());
-        let observe =
-            |path: &Path| (path.to_owned(), Leaf::observe(path, self.saver(self.config.limits.store_bytes)));
-        OpenWrite { before: missing_folders.chain([&*path]).map(observe).collect() }
-    }
-
-    pub fn after_write(&self, write: OpenWrite) -> Step {
-        let saver = self.saver(self.config.limits.store_bytes);
-        let change = |(path, before): (PathBuf, Leaf)| before.change_to(&Leaf::observe(&path, saver), path);
-        let changes = write.before.into_iter().filter_map(change).collect();
-        self.step_of(self.claim(changes))
-    }
-
-    /// Keeps `changes`, which no scan found, out of the open steps. Earlier changes to their paths come first.
-    pub(super) fn claim(&self, changes: Vec<Change>) -> Vec<Change> {
-        if Arc::strong_count(&self.open_steps) == 1 {
-            return changes;
+    /// Opens a step that may change anything. Steps may overlap, in this process and across processes.
+    pub fn before_step(&self, hints: &Hints) -> OpenStep {
+        let recorder = &mut *self.recorder();
+        self.take_up_roots(recorder);
+        let reach = recorder.roots();
+        // Before the scan, so that all who end a step after it report to this one.
+        let entry = self.board.open(&reach, &[]).ok();
+        let scanned = now();
+        self.scan(recorder, Occasion::BeforeStep);
+        let repositories = recorder.repositories.states(&self.config.env);
+        let mut progress = Progress { entry, repositories, scanned, since: now(), ..Progress::default() };
+        progress.doings.reach = reach;
+        for touch in &hints.touches {
+            self.expect(recorder, &mut progress, touch, hints);
         }
-        let Recorder { pending, recorded, .. } = &mut *self.recorder();
-        recorded.extend(changes.iter().map(|change| (change.path.clone(), change.after.clone())));
-        pending.extract_if(.., |earlier| recorded.contains_key(&earlier.path)).chain(changes).collect()
+        for path in &hints.mentions {
+            progress.note(Note::Mentioned(AnyPath(path.clone())));
+        }
+        if hints.runs_git {
+            progress.note(Note::RunsGit);
+        }
+        progress.since = now();
+        progress.note(Note::Began(progress.since));
+        let step = Arc::new(Mutex::new(progress));
+        recorder.watch(&step);
+        OpenStep(step)
     }
 
-    pub(super) fn saver(&self, ceiling: u64) -> Saver<'_> {
-        Saver { store: &self.store, file_bytes: self.config.limits.file_bytes, ceiling }
+    pub fn after_step(&self, step: OpenStep) -> Step {
+        let recorder = &mut *self.recorder();
+        let done = self.collect(recorder, &step);
+        // Under the lock, so that no sibling leaves a change to a step that has ended.
+        drop(step);
+        done
     }
 
-    /// The old contents are about to leave the trees, so from now on only their age keeps them.
-    fn step_of(&self, changes: Vec<Change>) -> Step {
+    /// What a step that goes on has changed since it began, or since the last call.
+    pub fn changes_so_far(&self, step: &OpenStep) -> Step {
+        self.collect(&mut self.recorder(), step)
+    }
+
+    fn collect(&self, recorder: &mut super::Recorder, step: &OpenStep) -> Step {
+        let ended = now();
+        self.scan(recorder, Occasion::AfterStep);
+        let progress = &mut *lock(&step.0);
+        let since = std::mem::replace(&mut progress.since, ended);
+        let before =
+            std::mem::replace(&mut progress.repositories, recorder.repositories.states(&self.config.env));
+        let activities = Activity::between(&before, &progress.repositories, &self.config.env);
+        let mut found = by_path(std::mem::take(&mut progress.found));
+        let mut news = News::default();
+        progress.add_news_to(&mut news);
+        self.add_reversals(&mut found, &mut news.claims, ended);
+        let found = self.with_watched(found, &mut progress.watched, ended);
+
+        let mut done = Step::new(Vec::new());
+        if !found.is_empty() || !activities.is_empty() {
+            let neighbours = self.board.neighbours(progress.entry.as_ref(), &progress.doings.reach);
+            let (siblings, strangers) = Doings::of_all(&neighbours, &self.board.session);
+            // Its own file last, or a step that ends just now would be missed.
+            progress.add_news_to(&mut news);
+            let long_step = self.config.limits.long_step;
+            let is_long = Duration::from_micros(ended.saturating_sub(since)) > long_step;
+            let (session, own) = (&*self.board.session, &progress.doings);
+            let inquiry =
+                Inquiry { session, own, since, ended, is_long, long_step, siblings, strangers, news };
+            let mut changes: Vec<_> = found.iter().flat_map(|found| inquiry.own_parts(found)).collect();
+            let mut git = Vec::new();
+            for mut activity in activities {
+                let (is_own, is_shared) = inquiry.has_used_git_in(&activity.change.root);
+                activity.mark_its_files(&mut changes, is_own, self);
+                activity.change.is_shared =
+                    is_shared || activity.has_moves_far_from([since, ended], long_step);
+                git.extend(is_own.then_some(activity.change));
+            }
+            done = Step { git, ..self.step_of(changes) };
+            self.publish(&done, progress.scanned, &neighbours);
+        }
+        progress.scanned = ended;
+        self.release_unneeded(&mut progress.watched, &done);
+        done
+    }
+
+    /// A scan shows no change where one step's change has been reversed, perhaps by this one.
+    fn add_reversals(
+        &self,
+        found: &mut BTreeMap<PathBuf, Found>,
+        claims: &mut HashMap<PathBuf, Vec<Claim>>,
+        at: u64,
+    ) {
+        claims.retain(|path, claims| {
+            let (Some(first), Some(last), false) = (claims.first(), claims.last(), found.contains_key(path))
+            else {
+                return true;
+            };
+            let (original, latest) = (&first.change.before, &last.change.after);
+            if original == latest || self.observe(path, [original]) != *original {
+                return true;
+            }
+            let change = Change::new(path.clone(), latest.clone(), original.clone());
+            found.insert(path.clone(), Found { change, first_seen: at, is_untraceable: false });
+            false
+        });
+    }
+
+    /// Tells the steps that are still open what is no longer theirs to record.
+    pub(super) fn publish(&self, step: &Step, began: u64, neighbours: &[Neighbour]) {
+        let session = &self.board.session;
+        for neighbour in neighbours {
+            let is_relevant = |change: &&Change| {
+                change.origin != Origin::Background
+                    && neighbour.reach.iter().any(|root| change.path.starts_with(root))
+            };
+            let claim = |change: &Change| Claim {
+                session: session.clone(),
+                began,
+                step: step.at,
+                change: change.clone(),
+            };
+            let mut notes: Vec<_> =
+                step.changes.iter().filter(is_relevant).map(claim).map(Note::Claimed).collect();
+            if neighbour.session != *session {
+                notes.extend(step.git.iter().map(|git| Note::ChangedRepository(AnyPath(git.root.clone()))));
+            }
+            neighbour.tell(&notes);
+        }
+    }
+
+    /// The contents may leave the trees, so from now on their age and their mark keep them.
+    pub(super) fn step_of(&self, changes: Vec<Change>) -> Step {
         let mut step = Step::new(changes);
         for change in &mut step.changes {
             if let Some(Err(reason)) = change.before.blob().map(|blob| self.store.renew(blob)) {
                 change.before = State::Unsaved(reason);
             }
+            // Only a merge needs this one.
+            let _ = change.after.blob().map(|blob| self.store.renew(blob));
         }
         self.store.settle_if_grown();
-        step
-    }
-
-    /// Returns what is left out, and the trees' caches.
-    fn scan_and_cache(&self) -> (Vec<Skipped>, Vec<PathBuf>) {
-        let recorder = &mut *self.recorder();
-        self.store.settle();
-        for tree in &mut recorder.trees {
-            // Another process has pruned the cache, and perhaps the objects that it names.
-            if tree.cache_exists && touch(&tree.cache).is_err() {
-                *tree = Tree::load(tree.root.clone(), tree.cache.clone());
-            }
-        }
-        self.scan(recorder, Occasion::Baseline);
-        if self.start_watching(recorder) {
-            self.scan(recorder, Occasion::BeforeStep);
-        }
-
-        let home = |root: &PathBuf| Skipped { path: root.clone(), reason: Reason::HomeFolder };
-        let mut skipped: Vec<_> = recorder.home_roots.iter().map(home).collect();
-        for tree in &mut recorder.trees {
-            if !tree.is_cached && !self.is_stopped() {
-                tree.is_cached = tree.folder.save(&tree.cache).is_ok();
-                tree.cache_exists |= tree.is_cached;
-            }
-            skipped.extend(
-                tree.folder.state.unsaved().map(|reason| Skipped { path: tree.root.clone(), reason }),
-            );
-            tree.folder.walk(&tree.root, &mut |folder, name, state| {
-                let reason = state.unsaved().filter(|&reason| reason != Reason::Repository);
-                skipped.extend(reason.map(|reason| Skipped { path: folder.join(name), reason }));
-            });
-        }
-        skipped.sort_by(|left, right| left.path.cmp(&right.path));
-        (skipped, recorder.trees.iter().map(|tree| tree.cache.clone()).collect())
-    }
-
-    fn scan(&self, recorder: &mut Recorder, occasion: Occasion) {
-        self.take_up_roots(recorder);
-        self.start_watching(recorder);
-        let records = Arc::strong_count(&self.open_steps) > 1;
-        // What a step changed never rests on the watcher, which misses writes through outside hard links.
-        let touched =
-            recorder.watcher.as_ref().and_then(Watcher::touched).filter(|_| occasion == Occasion::BeforeStep);
-        if occasion == Occasion::Baseline {
-            recorder.moves = Mutex::default();
-        }
-        let mut changes = Vec::<Change>::new();
-        for tree in &mut recorder.trees {
-            let fills = occasion == Occasion::Baseline || !tree.is_scanned;
-            let scan = Scan {
-                saver: self.saver(if fills {
-                    self.baseline_ceiling()
-                } else {
-                    self.config.limits.store_bytes
-                }),
-                limits: &self.config.limits,
-                private: &recorder.private,
-                is_stopped: &self.is_stopped,
-                watcher: recorder.watcher.as_ref(),
-                touched: touched.as_ref(),
-                reviews: fills,
-                entries: Default::default(),
-                changes: Default::default(),
-                moves: &recorder.moves,
-                is_altered: Default::default(),
-            };
-            scan.run(&mut tree.folder, &tree.root, records && tree.is_scanned);
-            tree.is_scanned = true;
-            tree.is_cached &= !scan.is_altered.into_inner();
-            let mut found = scan.changes.into_inner().unwrap_or_else(PoisonError::into_inner);
-            // One root may lie inside another.
-            let reported: HashSet<_> = changes.iter().map(|change| &change.path).collect();
-            found.retain(|change| !reported.contains(&change.path));
-            changes.extend(found);
-        }
-        self.store.settle_if_grown();
-
-        let mut recorded = std::mem::take(&mut recorder.recorded);
-        if !records {
-            recorder.pending.clear();
-        }
-        let brought_in = lock(&recorder.moves).settle();
-        for mut change in changes {
-            change.before = recorded.remove(&change.path).unwrap_or(change.before);
-            change.uncertain = occasion != Occasion::AfterStep || brought_in.contains(&change.path);
-            recorder.pending.push(change);
-        }
-    }
-
-    fn take_up_roots(&self, recorder: &mut Recorder) {
-        if recorder.waiting.is_empty() {
-            return;
-        }
-        let real = |path: &PathBuf| real_path(path).ok();
-        let home = self.config.home.as_ref().and_then(real);
-        recorder.private = self.config.private.iter().chain([&self.config.store]).filter_map(real).collect();
-        self.store.settle();
-        for root in std::mem::take(&mut recorder.waiting).iter().filter_map(real) {
-            if home.as_ref().is_some_and(|home| home.starts_with(&root)) {
-                recorder.home_roots.push(root);
-            } else if !recorder.trees.iter().any(|tree| tree.root == root) {
-                let cache = self.store.path_for(CACHES, &root);
-                recorder.trees.push(Tree::load(root, cache));
-            }
-        }
-    }
-
-    /// Whether a watcher was started just now.
-    fn start_watching(&self, recorder: &mut Recorder) -> bool {
-        let entries: usize = recorder.trees.iter().map(|tree| tree.folder.entries).sum();
-        if recorder.watcher.is_some() || entries <= self.config.limits.unwatched_entries {
-            return false;
-        }
-        recorder.watcher = Watcher::new();
-        recorder.watcher.is_some()
+        Step { project: self.project(), ..step }
     }
 }
 
-impl Recorder {
-    pub(super) fn new(roots: Vec<PathBuf>) -> Self {
-        Self { waiting: roots, ..Self::default() }
-    }
-}
-
-impl Tree {
-    fn load(root: PathBuf, cache: PathBuf) -> Self {
-        let folder = touch(&cache).ok().and_then(|()| Folder::load(&cache));
-        let is_cached = folder.is_some();
-        Self {
-            root,
-            folder: folder.unwrap_or_default(),
-            cache,
-            is_scanned: false,
-            is_cached,
-            cache_exists: is_cached,
+/// Joins what successive scans found at each path.
+fn by_path(found: Vec<Found>) -> BTreeMap<PathBuf, Found> {
+    let mut joined = BTreeMap::<PathBuf, Found>::new();
+    for next in found {
+        let Some(first) = joined.get_mut(&next.change.path) else {
+            joined.insert(next.change.path.clone(), next);
+            continue;
+        };
+        let (first, next) = (&mut first.change, next.change);
+        // A file and a folder that swap places are found as a removal and a creation, in either order.
+        if first.before == State::Absent && next.after == State::Absent && first.after != next.before {
+            first.before = next.before;
+        } else {
+            first.after = next.after;
+        }
+        first.linked &= next.linked;
+        if next.origin == Origin::OnlyCopy {
+            first.origin = next.origin;
         }
     }
+    joined.retain(|_, found| found.change.is_real());
+    joined
 }

@@ -18,11 +18,9 @@ use super::leaf::{Leaf, Saver, Stamp};
 use super::moves::Moves;
 use super::tree::Folder;
 use super::watch::{Watch, Watcher};
-use super::{Change, Limits, Reason, State};
+use super::{Change, Identity, Limits, Reason, State};
 use crate::lock;
 
-/// Bounds the recursion.
-const MAX_DEPTH: usize = 100;
 /// A folder that is covered stays so while it grows by this much at a time, even in a tree at its limit.
 const GROWTH_ALLOWANCE: usize = 1000;
 /// Below about this many `stat` calls, waking other threads costs more than it saves.
@@ -82,9 +80,12 @@ impl Scan<'_> {
         if !is_untouched || place.is_displaced {
             let (before, inode) = (folder.state.clone(), folder.stamp.inode);
             let inside = Place { records: place.records && before.unsaved().is_none(), ..place };
-            let after = self.refresh(folder, inside, &rules).unwrap_or_else(State::Unsaved);
-            if after == State::Absent {
-                self.record_loss_of_contents(folder, place);
+            let after =
+                self.refresh(folder, inside, &rules).unwrap_or_else(|reason| left_out(place.path, reason));
+            match after.unsaved() {
+                None if after == State::Absent => self.record_loss_of_contents(folder, place),
+                Some(Reason::TooManyFiles | Reason::BuildFolder) => self.record_last_look(folder, inside),
+                _ => {}
             }
             if !after.is_directory() {
                 *folder = Folder::default();
@@ -142,21 +143,8 @@ impl Scan<'_> {
     /// Whether the folder is ignored, or why it is left out.
     fn admit(&self, place: Place) -> Result<bool, Reason> {
         let Some(rules) = place.outer_rules else { return Ok(false) };
-        if place.path.file_name().is_some_and(coverage::is_repository_data) {
-            return Err(Reason::Repository);
-        }
         let is_ignored = place.is_in_ignored || rules.ignores(place.path, true);
-        if coverage::is_generated(place.path, is_ignored) {
-            return Err(Reason::BuildFolder);
-        }
-        // Repositories that are kept inside another are usually ignored by it, yet they are the user's work.
-        let is_ignored = is_ignored && !coverage::is_repository(place.path);
-        if place.depth > MAX_DEPTH
-            || is_ignored && coverage::holds_more_than(place.path, self.limits.ignored_entries)
-        {
-            return Err(Reason::TooManyFiles);
-        }
-        Ok(is_ignored)
+        coverage::admit(place.path, is_ignored, place.depth, self.limits)
     }
 
     /// Gives the folder the names that are on disk, new ones as absent. Returns by how many it grew.
@@ -205,10 +193,9 @@ impl Scan<'_> {
             return;
         }
         let path = place.path.join(name);
-        let mut saver = self.saver;
-        if stamp.is_ok_and(|stamp| stamp.size > self.limits.ignored_file_bytes) && is_ignored(&path) {
-            saver.file_bytes = self.limits.ignored_file_bytes;
-        }
+        let size = stamp.map_or(0, |stamp| stamp.size);
+        let saver =
+            Saver { file_bytes: coverage::size_limit(size, || is_ignored(&path), self.limits), ..self.saver };
         // A file that has turned into a folder since the listing is found by the next one.
         let stamp =
             stamp.and_then(
@@ -233,6 +220,17 @@ impl Scan<'_> {
         }
     }
 
+    /// A folder that the step has taken past a limit still accounts for the files that it was known to hold.
+    fn record_last_look(&self, folder: &Folder, place: Place) {
+        folder.walk(place.path, &mut |parent, name, state| {
+            self.record(place, || {
+                let path = parent.join(name);
+                let now = Leaf::observe(&path, self.saver).as_one_of(&path, [state]);
+                (now != *state).then(|| Change::new(path, state.clone(), now))
+            });
+        });
+    }
+
     fn record(&self, place: Place, change: impl FnOnce() -> Option<Change>) {
         self.is_altered.store(true, Relaxed);
         if let Some(change) = place.records.then(change).flatten() {
@@ -241,7 +239,13 @@ impl Scan<'_> {
     }
 }
 
-/// Each name in a folder, and whether it is a folder itself.
+/// Another worktree is never moved, so it needs no identity.
+fn left_out(folder: &Path, reason: Reason) -> State {
+    let may_move = matches!(reason, Reason::Repository | Reason::BuildFolder | Reason::TooManyFiles);
+    State::left_out(may_move.then(|| Identity::at(folder)).flatten(), reason)
+}
+
+/// Each name in a folder, in order, and whether it is a folder itself.
 fn list(folder: &OwnedFd, limit: usize) -> Result<Vec<(OsString, bool)>, Reason> {
     let mut names = Vec::new();
     for entry in Dir::read_from(folder).map_err(|_| Reason::Unreadable)? {
@@ -260,6 +264,7 @@ fn list(folder: &OwnedFd, limit: usize) -> Result<Vec<(OsString, bool)>, Reason>
         };
         names.push((name.to_owned(), is_folder));
     }
+    names.sort_unstable();
     Ok(names)
 }
 

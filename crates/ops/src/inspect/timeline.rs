@@ -184,7 +184,7 @@ impl Builder {
                     format!("the user undid the changes to {}", words::count(step.changes.len(), "file")),
                 );
             }
-            Record::Redo { step } => {
+            Record::Redo { step, .. } => {
                 self.event(
                     "redo",
                     format!("the user redid the changes to {}", words::count(step.changes.len(), "file")),

@@ -133,7 +133,7 @@ async fn download(env: &Env, folder: &Path, url: &str, options: &[&str], what: &
 }
 
 pub(super) async fn git(env: &Env, folder: &Path, args: &[&str]) -> Result<String> {
-    let spec = Spec { timeout: GIT_TIMEOUT, ..process::git_spec(folder, env, args).await? };
+    let spec = Spec { timeout: GIT_TIMEOUT, ..process::git_spec_without_filters(folder, env, args).await? };
     output(process::run(spec).await?)
 }
 

@@ -81,7 +81,7 @@ fn resolve(own_url: &str, url: &str) -> String {
     let mut base = format!("{}/", own_url.trim_end_matches('/'));
     let mut rest = url.trim_start_matches("./");
     while let Some(further) = rest.strip_prefix("../") {
-        base.truncate(base.trim_end_matches('/').rfind(['/', ':']).map_or(0, |at| at + 1));
+        base.truncate(base.trim_end_matches(['/', ':']).rfind(['/', ':']).map_or(0, |at| at + 1));
         rest = further;
     }
     base + rest
@@ -101,7 +101,7 @@ mod tests {
         let cases = [
             ("https://git.example/a/b.git", "../c.git", "https://git.example/a/c.git", false),
             ("git@git.example:a/b.git", "../../c/d", "git@git.example:c/d", false),
-            ("https://git.example/a/", "../../../../etc/repository", "etc/repository", true),
+            ("https://git.example/a/", "../../../../../etc/repository", "etc/repository", true),
             ("https://git.example/a", "file:///srv/c", "file:///srv/c", true),
             ("/srv/b.git", "./c", "/srv/b.git/c", true),
         ];

@@ -122,11 +122,16 @@ impl Judge<'_> {
         let is_auto = self.mode() == Mode::Auto && self.approval().is_none();
         let is_undecided =
             matches!(level, Level::Edit | Level::Open) || assessment.step.carried && level == Level::Free;
-        if is_auto
+        // These are the ways in which a change runs unasked because a rewind can undo it.
+        let relies_on_rewind = is_auto
+            || placement.approves && placement.confine == Confine::Workspace
+            || level == Level::Edit && self.mode() == Mode::AcceptEdits && self.approval().is_none();
+        if relies_on_rewind
             && is_undecided
-            && let Some(reason) = removal::uncovered(self.policy, assessment.step)
+            && let Some(reason) =
+                removal::uncovered(self.policy, assessment.step, placement.confine != Confine::No)
         {
-            return (Decision::Review, reason);
+            return (if is_auto { Decision::Review } else { Decision::Ask }, reason);
         }
         match (level, &placement.obstacle) {
             (Level::Open, _) if placement.approves && placement.confine == Confine::ReadOnly => {

@@ -2,16 +2,12 @@
 
 use std::path::Path;
 
+use crate::Touch;
 use crate::paths::Resolved;
 use crate::policy::Compiled;
-use crate::programs::{Arg, Usage};
-use crate::repository::Repository;
+use crate::programs::Arg;
 use crate::shell::Step;
-use crate::wildcard::{HOLE, listed_loosely};
-
-/// Ignored files and folders that a build makes again.
-const REBUILT: &str = "target node_modules dist build out coverage htmlcov tmp vendor venv .venv .tox .next .nuxt .turbo \
-    .gradle .coverage __pycache__ *cache *.egg-info *.pyc *.o *.a *.so *.class *.log *.tmp *.tsbuildinfo .DS_Store";
+use crate::wildcard::HOLE;
 
 /// Why removing `arg` is never done unasked, if so.
 pub(super) fn critical(policy: &Compiled, step: &Step, arg: &Arg) -> Option<String> {
@@ -61,22 +57,27 @@ fn critical_folder(policy: &Compiled, path: &Path) -> Option<&'static str> {
     }
 }
 
-/// Why the step would discard work that a rewind cannot bring back, if so.
-pub(super) fn uncovered(policy: &Compiled, step: &Step) -> Option<String> {
-    let removed: Vec<_> =
-        step.uses().filter(|(_, usage)| *usage == Usage::Remove).map(|(arg, _)| step.path_of(arg)).collect();
-    if !policy.setup.checkpoints && (step.conduct.discards || removed.contains(&None)) {
-        return Some("it discards files, and no checkpoint covers them".into());
-    }
-    removed.into_iter().flatten().map(|path| Resolved::without_target(&path)).find_map(|path| {
-        let inner = policy.working.iter().find_map(|folder| path.real.strip_prefix(folder).ok())?;
-        let is_rebuilt = inner.iter().any(|name| listed_loosely(REBUILT, &name.to_string_lossy()));
-        // Checkpoints leave out large folders that git ignores.
-        let is_ignored = || {
-            path.real.is_dir()
-                && Repository::find(&path.real).is_some_and(|repository| repository.ignores(&path.real))
-        };
-        (path.real.exists() && !is_rebuilt && (!policy.setup.checkpoints || is_ignored()))
-            .then(|| format!("it removes {}, which no checkpoint covers", path.real.display()))
-    })
+/// Why the step would destroy work that a rewind cannot bring back, if so.
+pub(super) fn uncovered(policy: &Compiled, step: &Step, is_confined: bool) -> Option<String> {
+    let coverage = &policy.setup.coverage;
+    let gap = |path: &Path| {
+        let roots = policy.working.iter().filter(|folder| path.starts_with(folder));
+        (coverage.gap)(roots.max_by_key(|folder| folder.as_os_str().len())?, path)
+    };
+    let named = step.touches().into_iter().find_map(|touch| match touch {
+        Touch::Remove(path) => Some(("removes", gap(&Resolved::without_target(&path).real)?)),
+        Touch::Replace(path) if !path.is_dir() => Some(("overwrites", gap(&Resolved::new(&path).real)?)),
+        Touch::Move(_, to) if !to.is_dir() => Some(("overwrites", gap(&Resolved::without_target(&to).real)?)),
+        _ => None,
+    });
+    let unnamed = || {
+        let is_at_risk = step.destroys_unnamed() && !(is_confined && coverage.keeps_when_confined);
+        let folder = step
+            .directory
+            .as_ref()
+            .filter(|_| is_at_risk)
+            .or(policy.working.first().filter(|_| is_at_risk))?;
+        Some(("may destroy", gap(&Resolved::new(folder).real)?))
+    };
+    named.or_else(unnamed).map(|(verb, what)| format!("it {verb} {what}, which no checkpoint covers"))
 }

@@ -204,7 +204,7 @@ impl Judge<'_> {
             ));
         }
         finding.reason = shown(&finding.reason);
-        if !matches!(usage, Usage::List | Usage::Read | Usage::Write) {
+        if !matches!(usage, Usage::List | Usage::Read | Usage::Extend | Usage::Write) {
             assessment.exposures.push(Exposure::Under(resolved, usage));
         }
         match (finding.level, cover) {

@@ -54,7 +54,9 @@ impl Arg {
     /// Whether it names a stream, which is used without approval.
     pub(crate) fn is_device(&self, usage: Usage) -> bool {
         match usage {
-            Usage::Write => listed("/dev/null /dev/stdout /dev/stderr /dev/fd/63", &self.text),
+            Usage::Extend | Usage::Write => {
+                listed("/dev/null /dev/stdout /dev/stderr /dev/fd/63", &self.text)
+            }
             Usage::Rewrite | Usage::Remove => false,
             _ => listed("/dev/null /dev/stdin /dev/zero /dev/random /dev/urandom /dev/fd/63", &self.text),
         }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::{Arg, Conduct, Kind, Options, Usage};
+use super::{Arg, Conduct, Kind, Options, Transfer, Usage};
 
 /// The most entries of a copied folder whose destinations are checked by name.
 const MAX_COPIED_ENTRIES: usize = 1000;
 
 pub(super) fn conduct(name: &str, args: &[Arg], directory: Option<&Path>) -> Option<Conduct> {
     let (valued, plain, usage) = match name {
-        "mkdir" => ("-m --mode", "-p -v --parents --verbose", Usage::Write),
-        "touch" => ("-d -t -r --date --reference", "-a -c -m", Usage::Write),
+        "mkdir" => ("-m --mode", "-p -v --parents --verbose", Usage::Extend),
+        "touch" => ("-d -t -r --date --reference", "-a -c -m", Usage::Extend),
         "tee" => ("", "-a -i --append", Usage::Write),
         "rm" => ("", "-r -R -f -v -d --recursive --force --verbose", Usage::Remove),
         "rmdir" => ("", "-v --ignore-fail-on-non-empty", Usage::Remove),
@@ -20,6 +20,7 @@ pub(super) fn conduct(name: &str, args: &[Arg], directory: Option<&Path>) -> Opt
         _ => return None,
     };
     let options = Options::parse(args, valued);
+    let usage = if name == "tee" && options.has("-a --append") { Usage::Extend } else { usage };
     let mut conduct = Conduct { has_risky_options: true, ..Conduct::new(Kind::Edit) };
     if usage == Usage::Rewrite {
         transfer(name, &options, directory, &mut conduct);
@@ -48,9 +49,19 @@ fn transfer(name: &str, options: &Options, directory: Option<&Path>, conduct: &m
         conduct.add(sources, Usage::Rewrite);
     }
     let is_file = target.path_from(directory).is_some_and(|path| path.exists() && !path.is_dir());
-    for source in sources.iter().filter(|_| !is_file) {
+    // An earlier command of the line may make the folder.
+    let is_folder = target.path_from(directory).is_some_and(|path| path.is_dir())
+        || sources.len() > 1
+        || target.text.ends_with('/');
+    let is_move = name == "mv";
+    for source in sources {
         let name = source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         let inside = target.with_text(format!("{}/{}", target.text, if name == ".." { "." } else { name }));
+        let to = if is_folder && !options.has("-T") { inside.clone() } else { target.clone() };
+        conduct.transfers.push(Transfer { from: source.clone(), to, is_move });
+        if is_file {
+            continue;
+        }
         let Some(entries) = source.path_from(directory).and_then(|path| path.read_dir().ok()) else {
             conduct.add([&inside], Usage::Write);
             continue;
@@ -76,8 +87,7 @@ fn rarely_used(name: &str, args: &[Arg]) -> Conduct {
         "ln" | "chmod" => options.operands.into_iter().skip(1).collect(),
         _ => options.operands,
     };
-    conduct.add(&written, Usage::Write);
-    conduct.discards = matches!(name, "truncate" | "unlink" | "shred");
+    conduct.add(&written, if name == "chmod" { Usage::Extend } else { Usage::Write });
     conduct
 }
 

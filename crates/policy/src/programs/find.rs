@@ -34,6 +34,7 @@ pub(super) fn conduct(args: &[Arg]) -> Conduct {
                 let program = command.first().map(Arg::name).unwrap_or_default();
                 let usage = if listed("rm mv sed", program) { Usage::Rewrite } else { Usage::Search };
                 conduct.add(roots, usage);
+                conduct.discards |= usage == Usage::Rewrite;
                 conduct.starts.push(Started::Command(command));
             }
             "-delete" => {

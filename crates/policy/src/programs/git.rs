@@ -9,6 +9,9 @@ const LISTING: &str = "status rev-parse rev-list ls-files ls-tree merge-base nam
 /// Commands that print what files hold.
 const SHOWING: &str =
     "log show diff diff-tree diff-files diff-index range-diff whatchanged blame annotate cat-file grep";
+/// Commands that change only the files, the refs, the index or the stash.
+const LOCAL: &str =
+    "add rm mv restore commit switch checkout stash merge rebase reset cherry-pick revert pull am tag branch";
 const VALUED: &str = "--format --grep --author --since --until --sort";
 const RISKY: &str = "--output --ext-diff --help --open-files-in-pager";
 
@@ -169,5 +172,6 @@ fn changing(command: &str, args: &[Arg]) -> Conduct {
         _ => Some("it writes to the repository, which the sandbox protects"),
     };
     conduct.irreversible = conduct.needs_host.is_some() && !listed("add rm mv restore fetch", command);
+    conduct.is_local_git = listed(LOCAL, command);
     conduct
 }

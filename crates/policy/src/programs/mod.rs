@@ -34,6 +34,17 @@ pub(crate) struct Conduct {
     pub discards: bool,
     /// A rewind of the working directories would not undo it.
     pub irreversible: bool,
+    /// It changes a repository's refs, index or stash and nothing else, which checkpoints record.
+    pub is_local_git: bool,
+    pub transfers: Vec<Transfer>,
+}
+
+/// One source of a `cp` or an `mv`, and the path that it gets.
+#[derive(Debug)]
+pub(crate) struct Transfer {
+    pub from: Arg,
+    pub to: Arg,
+    pub is_move: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -65,6 +76,8 @@ pub(crate) enum Usage {
     Follow,
     /// Reads the files of its repository that git tracks.
     Tracked,
+    /// Makes it, or changes it with what it holds left in place.
+    Extend,
     Write,
     /// Writes or moves all that is under it.
     Rewrite,
@@ -82,7 +95,7 @@ pub(crate) enum Started {
 
 impl Usage {
     pub(crate) fn writes(self) -> bool {
-        matches!(self, Self::Target | Self::Write | Self::Rewrite | Self::Remove)
+        matches!(self, Self::Target | Self::Extend | Self::Write | Self::Rewrite | Self::Remove)
     }
 }
 
@@ -97,6 +110,8 @@ impl Conduct {
             needs_host: None,
             discards: false,
             irreversible: false,
+            is_local_git: false,
+            transfers: Vec::new(),
         }
     }
 

@@ -76,6 +76,7 @@ impl Walker {
             let (word, usage) = match redirect {
                 Redirect::Read(word) => (word, Usage::Read),
                 Redirect::Write(word) => (word, Usage::Write),
+                Redirect::Append(word) => (word, Usage::Extend),
                 Redirect::Text(body) => {
                     input = body.get().map(|word| self.text(word, &mut inner));
                     continue;

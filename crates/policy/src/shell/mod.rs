@@ -83,7 +83,8 @@ impl Line {
         let creates = |(arg, usage): &(Arg, Usage), prefixes: &[&str]| {
             let name = arg.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
             *usage == Usage::Rewrite
-                || *usage == Usage::Write && prefixes.iter().any(|start| name.starts_with(start))
+                || matches!(usage, Usage::Extend | Usage::Write)
+                    && prefixes.iter().any(|start| name.starts_with(start))
         };
         let any_creates =
             |prefixes| self.steps.iter().flat_map(Step::uses).any(|used| creates(used, prefixes));

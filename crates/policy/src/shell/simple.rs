@@ -97,6 +97,7 @@ impl Parser<'_> {
             "<<" | "<<-" => self.announce(&target, operator == "<<-")?,
             "<&" | ">&" => duplicate(operator, &descriptor, target)?,
             "<" if is_input => Redirect::Read(target),
+            ">>" | "&>>" => Redirect::Append(target),
             // `1<file >/dev/stdout` reopens the file for writing.
             _ => Redirect::Write(target),
         }))

@@ -72,6 +72,7 @@ pub(super) struct Assignment {
 pub(super) enum Redirect {
     Read(Word),
     Write(Word),
+    Append(Word),
     /// A here-document or here-string. A document's text comes after the line that names it.
     Text(Rc<OnceCell<Word>>),
     /// Copies or closes a descriptor. `usual` means among standard output and standard error only.

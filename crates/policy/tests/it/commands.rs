@@ -354,5 +354,8 @@ fn facts() {
     let lasting = facts(
         "git add . && git commit -m x; sh -c 'npm publish'; cargo publish --dry-run; gh pr view; git log",
     );
-    assert_eq!(lasting.irreversible, ["git commit -m x", "npm publish"]);
+    assert_eq!(
+        (lasting.local_git, lasting.irreversible),
+        (vec!["git commit -m x".into()], vec!["npm publish".into()])
+    );
 }

@@ -93,7 +93,7 @@ fn auto_mode_relies_on_the_sandbox() {
     assert!(is(Review, Confine::No)(&world.call("Bash", &Value::Null, &[world.command("make", true)])));
     assert_eq!((world.reading("../.ssh/id_rsa"), world.reading("/proc/self/environ")), (Review, Review));
 
-    world.setup.checkpoints = false;
+    world.setup.coverage = Default::default();
     world.check(
         "rm README.md \n git clean -fd \n find src -name '*.rs' -delete",
         is(Review, Confine::Workspace),
@@ -104,6 +104,32 @@ fn auto_mode_relies_on_the_sandbox() {
     world.support = SandboxSupport::ReadOnlyOnly;
     world.check("make", is(Review, Confine::No));
     world.check("mkdir a", is(Allow, Confine::No));
+}
+
+#[test]
+fn destroying_what_no_checkpoint_covers_needs_a_yes_in_any_form() {
+    let destructive = r#"
+        rm data/a.db
+        rm data/*.db
+        cd data && rm -f a.db
+        echo > data/a.db
+        cp README.md data/a.db
+        mv README.md data/a.db
+        cp -r copy/data .
+        mv copy/data/a.db data
+        sed -i s/a/b/ data/a.db
+        ls | tee data/a.db
+        "#;
+    let harmless =
+        "echo >> data/a.db \n touch data/a.db \n cp README.md data \n mv data/a.db b.db \n rm README.md";
+    for (mode, decision) in [(Mode::Auto, Review), (Mode::AcceptEdits, Ask), (Mode::BypassPermissions, Allow)]
+    {
+        let world = World::new().mode(mode).sandboxed();
+        world.write("data/a.db", "rows");
+        world.write("copy/data/a.db", "other rows");
+        world.expect(decision, destructive);
+        world.expect(Allow, harmless);
+    }
 }
 
 #[test]

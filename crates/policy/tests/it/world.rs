@@ -27,7 +27,7 @@ impl World {
         let setup = Setup {
             private: Some(home.join(".nibiru")),
             places: Places { home, start: project.clone() },
-            checkpoints: true,
+            coverage: all_but(&["data"]),
             ..Setup::default()
         };
         let world = Self {
@@ -149,4 +149,16 @@ impl World {
             .collect();
         assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
     }
+}
+
+/// Checkpoints that leave out what has one of these names.
+pub(crate) fn all_but(names: &'static [&str]) -> nibiru_policy::Coverage {
+    let gap = move |root: &std::path::Path, path: &std::path::Path| {
+        let left_out = names.iter().map(|name| root.join(name));
+        left_out
+            .into_iter()
+            .find(|it| path.exists() && (it.starts_with(path) || path.starts_with(it)))
+            .map(|it| it.display().to_string())
+    };
+    nibiru_policy::Coverage { gap: std::sync::Arc::new(gap), keeps_when_confined: true }
 }

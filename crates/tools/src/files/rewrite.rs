@@ -3,10 +3,9 @@
 use std::io::ErrorKind;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use nibiru_host::file::{self, FileChange};
-use nibiru_host::lock;
 use nibiru_policy::Effect;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -19,9 +18,6 @@ use crate::{Context, Failure, Intent, Output, Tool};
 pub(super) const MAX_EDITED_BYTES: u64 = 64 << 20;
 /// A structured result leaves out a copy of the file above this size.
 const MAX_COPIED_BYTES: usize = 1 << 20;
-
-/// Subagents edit side by side, and must not lose each other's changes to one file.
-pub(super) static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 /// A file as it is now.
 pub(super) struct Current {
@@ -88,7 +84,8 @@ impl<R: Rewrite> BlockingTool for Rewriter<R> {
         if path.exists() {
             path::require_visible(&path, context)?;
         }
-        let _turn = lock(&ONE_AT_A_TIME);
+        // Sessions and subagents edit side by side, and must not lose each other's changes to one file.
+        let _turn = file::Lock::for_editing([&*path]);
         let current =
             Current::load(path.clone(), seen).map_err(|error| path::unreadable(&path, &error, context))?;
         let missing = || path::unreadable(&path, &ErrorKind::NotFound.into(), context);

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use nibiru_agent::{Command, FilePlan, Query, Report, Rewind, RewindPreview, RewindScope, UndoAction};
+use nibiru_agent::{
+    Command, FilePlan, Query, Report, Rewind, RewindChoices, RewindPreview, RewindScope, UndoAction,
+};
 use nibiru_host::file::ChangeKind;
 
 use super::facts::excerpt;
@@ -45,37 +47,55 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
     });
 }
 
-fn ask_scope(ui: &mut Ui, RewindPreview { prompt_id, files, not_undone }: RewindPreview, prompt: String) {
+/// An answer to "Go back".
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Back(RewindScope),
+    SeeChanges,
+    IncludeGit,
+}
+
+fn ask_scope(ui: &mut Ui, preview: RewindPreview, prompt: String) {
+    let RewindPreview { prompt_id, files, not_undone, warning, git, with_git } = preview;
     let files: Files = files.into_iter().map(|plan| (ui.chat.roots.show(&plan.change.path), plan)).collect();
-    let mut rows = vec![
-        Row::new(Some(RewindScope::Both), "Files and conversation"),
-        Row::new(Some(RewindScope::Files), "Files only"),
-        Row::new(Some(RewindScope::Conversation), "Conversation only"),
-        Row::new(None, "See the changes first"),
+    let (takes_git, changes_something) = (!git.is_empty(), !files.is_empty() || !git.is_empty());
+    let rows = [
+        (Way::Back(RewindScope::Both), "Files and conversation", changes_something),
+        (Way::Back(RewindScope::Files), "Files only", changes_something),
+        (Way::Back(RewindScope::Conversation), "Conversation only", !takes_git),
+        (Way::SeeChanges, "See the changes first", !files.is_empty()),
+        (Way::IncludeGit, "Take back what was done in git too", with_git.is_some()),
     ];
-    rows.retain(|row| !files.is_empty() || row.value == Some(RewindScope::Conversation));
-    let listed = files.clone();
-    let picker = Picker::new("Go back", List::menu(rows), move |ui, scope| {
-        let Some(scope) = *scope else {
-            let files = files.clone();
-            ui.open(Pager::new("What going back would change", move |area: &Area| diffs(&files, area)));
-            return Flow::Stay;
-        };
-        let rewind = Rewind { prompt_id: prompt_id.clone(), scope, overwrite: Vec::new() };
-        settle(ui, rewind, files.clone(), 0).unwrap_or(Flow::Stay)
+    let rows = rows.into_iter().filter(|(.., applies)| *applies).map(|(way, label, _)| Row::new(way, label));
+    let (listed, text) = (files.clone(), prompt.clone());
+    let title = if takes_git { "Go back, with git" } else { "Go back" };
+    let picker = Picker::new(title, List::menu(rows.collect::<Vec<_>>()), move |ui, way| {
+        match (*way, &with_git) {
+            (Way::Back(scope), _) => {
+                let choices = RewindChoices { overwrite: Some(Vec::new()), git: takes_git };
+                let rewind = Rewind { prompt_id: prompt_id.clone(), scope, choices };
+                return settle(ui, rewind, files.clone(), 0).unwrap_or(Flow::Stay);
+            }
+            (Way::IncludeGit, Some(with_git)) => ask_scope(ui, RewindPreview::clone(with_git), text.clone()),
+            _ => {
+                let files = files.clone();
+                ui.open(Pager::new("What going back would change", move |area: &Area| diffs(&files, area)));
+            }
+        }
+        Flow::Stay
     });
     ui.open(picker.intro(move |area| {
-        let mut lines =
-            vec![Line::new("  To before: ", area.theme.dim).with(&prompt, Style::PLAIN).truncate(area.width)];
+        let theme = &area.theme;
         // What stays comes first, so that a long list of files cannot push it out of sight.
+        let mut lines: Vec<_> = warning.iter().flat_map(|it| area.paragraph(2, it, theme.warning)).collect();
+        lines.push(Line::new("  To before: ", theme.dim).with(&prompt, Style::PLAIN).truncate(area.width));
         lines.extend(
-            not_undone
-                .iter()
-                .flat_map(|it| area.paragraph(2, &format!("Not undone: {it}"), area.theme.warning)),
+            not_undone.iter().flat_map(|it| area.paragraph(2, &format!("Not undone: {it}"), theme.warning)),
         );
-        lines.extend(listed.is_empty().then(|| Line::new("  No file would change.", area.theme.dim)));
+        lines.extend(git.iter().flat_map(|it| area.paragraph(2, &format!("Taken back: {it}"), Style::PLAIN)));
+        lines.extend(listed.is_empty().then(|| Line::new("  No file would change.", theme.dim)));
         let (plain, notable): (Vec<_>, Vec<_>) =
-            listed.iter().partition(|(_, plan)| plan.action == UndoAction::Restore && !plan.uncertain);
+            listed.iter().partition(|(_, plan)| plan.action == UndoAction::Restore);
         lines.extend(notable.into_iter().chain(plain).flat_map(|file| file_line(file, area)));
         lines
     }));
@@ -104,7 +124,7 @@ fn settle(ui: &mut Ui, rewind: Rewind, files: Files, first: usize) -> Option<Flo
             if deletes(&plan) {
                 "Delete it, though it may be the only copy"
             } else {
-                "Restore it, and lose my change"
+                "Restore it, and lose the change shown"
             },
         ),
     ];
@@ -118,13 +138,13 @@ fn settle(ui: &mut Ui, rewind: Rewind, files: Files, first: usize) -> Option<Flo
             },
         );
     }
-    let title = match plan.uncertain {
-        true => format!("The change to {name} may be your own"),
-        false => format!("You changed the same lines of {name}"),
+    let title = match &plan.doubt {
+        Some(doubt) => format!("{name}: {doubt}"),
+        None => format!("You changed the same lines of {name}"),
     };
     let picker = Picker::new(title, List::menu(rows), move |ui, &(restored, next)| {
         let mut rewind = rewind.clone();
-        rewind.overwrite.extend_from_slice(&open[..restored]);
+        rewind.choices.overwrite.get_or_insert_default().extend_from_slice(&open[..restored]);
         settle(ui, rewind, files.clone(), next).unwrap_or(Flow::Close)
     });
     ui.open(picker.intro(move |area| {
@@ -141,8 +161,12 @@ fn file_line((name, plan): &(String, FilePlan), area: &Area) -> Vec<Line> {
         (plan.change.kind == ChangeKind::Deleted, "is deleted", theme.dim),
         (plan.change.kind == ChangeKind::Created, "comes back", theme.dim),
         (plan.action == UndoAction::Merge, "your later changes stay", theme.dim),
-        (plan.action == UndoAction::Conflict && !plan.uncertain, "conflicts with your change", theme.warning),
-        (plan.uncertain, "the change may be your own", theme.warning),
+        (
+            plan.action == UndoAction::Conflict && plan.doubt.is_none(),
+            "conflicts with your change",
+            theme.warning,
+        ),
+        (plan.doubt.is_some(), plan.doubt.as_deref().unwrap_or_default(), theme.warning),
     ];
     for (_, note, style) in notes.into_iter().filter(|(holds, ..)| *holds) {
         line.push(format!("  {note}"), style);
@@ -221,7 +245,7 @@ mod tests {
             let hunks = vec![Hunk { old_start: 1, old_lines: 1, new_start: 1, new_lines: 1, lines }];
             let change =
                 FileChange { path: root.join(name), kind: ChangeKind::Modified, added: 1, removed: 1, hunks };
-            FilePlan { change, action, uncertain: name == "c" }
+            FilePlan { change, action, doubt: (name == "b").then(|| "the change may be your own".into()) }
         };
         let press = |mut screen: Box<dyn Screen>, key: &str, ui: &mut Ui| screen.key(keys(key)[0], ui);
 
@@ -246,13 +270,15 @@ mod tests {
                 prompt_id: "p".into(),
                 files,
                 not_undone: vec!["git push".into()],
+                ..RewindPreview::default()
             }),
         );
         let (scope, shown) = opened(ui);
         for fact in [
             "Not undone: git push",
             "conflicts with your change",
-            "your later changes stay  the change may be your own",
+            "your later changes stay",
+            "the change may be your own",
         ] {
             assert!(shown.contains(fact), "{shown}");
         }
@@ -264,8 +290,8 @@ mod tests {
             assert!(shown.contains(&format!("- mine in {name}")), "{shown}");
             assert_eq!(press(conflict, key, ui), flow);
         }
-        let expected =
-            Rewind { prompt_id: "p".into(), scope: RewindScope::Files, overwrite: vec![root.join("b")] };
+        let choices = RewindChoices { overwrite: Some(vec![root.join("b")]), git: false };
+        let expected = Rewind { prompt_id: "p".into(), scope: RewindScope::Files, choices };
         assert!(matches!(ui.link.waiting().last(), Some(Command::Rewind(sent)) if *sent == expected));
     }
 }

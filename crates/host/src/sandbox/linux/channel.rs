@@ -1,5 +1,6 @@
 //! Messages between nibiru and the helper, with descriptors attached.
 
+use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
@@ -15,9 +16,10 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use crate::sandbox::blocked::Blocked;
+use crate::snapshot::Touch;
 
-/// Room for a path of 4096 bytes, each escaped.
-const MESSAGE_LIMIT: usize = 32 * 1024;
+/// Room for two paths of 4096 bytes, each escaped.
+const MESSAGE_LIMIT: usize = 64 * 1024;
 
 /// A request carries a fresh channel for its answer as its first descriptor. Closing that means no.
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,6 +34,10 @@ pub(super) enum Message {
     Connect(SocketAddr),
     /// Request: do the rules with wildcards let this path be written?
     MayWrite(PathBuf),
+    /// Request: does a checkpoint want to hear of changes in this folder?
+    Watches(OsString),
+    /// Request: this change is about to be made. May it go ahead?
+    Touching(Touch),
     /// Request to the helper: connect to this address inside, and attach the socket to the yes.
     Dial(SocketAddr),
     Yes,

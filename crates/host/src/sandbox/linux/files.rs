@@ -15,9 +15,11 @@ use rustix::io::Errno;
 
 use super::channel::{Channel, Message};
 use super::filter::RENAMEAT;
+use super::reports::Reports;
 use super::trap::{Call, path_of};
 use crate::sandbox::blocked::Blocked;
 use crate::sandbox::guard::Guard;
+use crate::snapshot::Touch;
 
 /// As many links as the kernel follows.
 const LINK_LIMIT: usize = 40;
@@ -26,6 +28,7 @@ pub(super) struct Files {
     pub(super) guard: Guard,
     /// Whether nibiru has rules with wildcards, and must be asked about each name.
     pub(super) has_more_rules: bool,
+    pub(super) reports: Option<Reports>,
     pub(super) channel: Arc<Channel>,
 }
 
@@ -53,7 +56,6 @@ impl Files {
 
     fn perform(&self, call: &Call) -> Outcome {
         let [a, b, c, d, e, _] = call.arguments();
-        #[cfg(target_arch = "x86_64")]
         let here = AT_FDCWD as u64;
         match call.number() {
             libc::SYS_openat => self.open(call, (a, b), c, d),
@@ -62,6 +64,8 @@ impl Files {
             libc::SYS_symlinkat => self.symlink(call, a, (b, c)),
             libc::SYS_linkat => self.link(call, (a, b), (c, d), e),
             libc::SYS_renameat2 => self.rename(call, (a, b), (c, d), e),
+            libc::SYS_unlinkat => self.before_removal(call, (a, b)),
+            libc::SYS_truncate => self.before_write(&Entry::of(call, (here, a))?, Touch::Replace),
             RENAMEAT => self.rename(call, (a, b), (c, d), 0),
             #[cfg(target_arch = "x86_64")]
             older => match older {
@@ -69,6 +73,7 @@ impl Files {
                 libc::SYS_creat => {
                     self.open(call, (here, a), (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64, b)
                 }
+                libc::SYS_unlink | libc::SYS_rmdir => self.before_removal(call, (here, a)),
                 libc::SYS_mkdir => self.make_folder(call, (here, a), b),
                 libc::SYS_mknod => self.make_node(call, (here, a), b),
                 libc::SYS_symlink => self.symlink(call, a, (here, b)),
@@ -85,12 +90,16 @@ impl Files {
         let flags =
             Some(OFlags::from_bits_retain(flags as u32)).filter(|flags| !flags.contains(OFlags::PATH))?;
         let mut entry = Entry::of(call, path)?;
+        let touch = if flags.contains(OFlags::TRUNC) { Touch::Replace } else { Touch::Modify };
+        if !flags.contains(OFlags::CREATE) {
+            return self.before_write(&entry, touch);
+        }
         for _ in 0..LINK_LIMIT {
             let is_dangling =
                 || fs::statat(&entry.folder, &entry.name, AtFlags::empty()).err() == Some(Errno::NOENT);
             match entry.kind() {
                 None | Some(FileType::RegularFile) => {
-                    let file = self.change(call, &entry, || {
+                    let file = self.change(call, &entry, touch(entry.path.clone()), || {
                         fs::openat(&entry.folder, &entry.name, flags | OFlags::NOFOLLOW, permissions(mode))
                     });
                     return Some(file.and_then(|file| call.hand_over(file, flags.contains(OFlags::CLOEXEC))));
@@ -103,10 +112,32 @@ impl Files {
                     entry = Entry::at(&target)?;
                 }
                 // Devices, pipes and links to what exists: nothing is made, and opening may block.
-                Some(_) => return None,
+                Some(_) => return self.before_write(&entry, touch),
             }
         }
         None
+    }
+
+    /// The kernel does the call itself, unless it must be refused.
+    fn before_write(&self, entry: &Entry, touch: fn(PathBuf) -> Touch) -> Outcome {
+        self.reports.as_ref()?;
+        let file = entry.path.canonicalize().ok().filter(|path| path.is_file())?;
+        self.announce(touch(file)).err().map(Err)
+    }
+
+    fn before_removal(&self, call: &Call, path: Argument) -> Outcome {
+        let entry = Entry::of(call, path)?;
+        // Only an empty folder can be removed, though programs do try others.
+        let holds_something =
+            || std::fs::read_dir(&entry.path).is_ok_and(|mut inside| inside.next().is_some());
+        if entry.kind()? == FileType::Directory && holds_something() {
+            return None;
+        }
+        self.announce(Touch::Remove(entry.path)).err().map(Err)
+    }
+
+    fn announce(&self, touch: Touch) -> io::Result<()> {
+        self.reports.as_ref().map_or(Ok(()), |reports| reports.announce(touch))
     }
 
     fn make_folder(&self, call: &Call, path: Argument, mode: u64) -> Outcome {
@@ -151,7 +182,8 @@ impl Files {
             return Some(Err(self.refuse(&planted)));
         }
         let rename = || fs::renameat_with(&from.folder, &from.name, &to.folder, &to.name, flags);
-        Some(self.change(call, &to, rename).map(|()| 0))
+        let touch = Touch::Move(from.path.clone(), to.path.clone());
+        Some(self.change(call, &to, touch, rename).map(|()| 0))
     }
 
     /// A folder can be filled where names are free, such as in `node_modules`, and then be moved out.
@@ -193,18 +225,20 @@ impl Files {
         if entry.kind().is_some() {
             return Some(Err(Errno::EXIST.into()));
         }
-        Some(self.change(call, entry, make).map(|()| 0))
+        Some(self.change(call, entry, Touch::Modify(entry.path.clone()), make).map(|()| 0))
     }
 
     fn change<T>(
         &self,
         call: &Call,
         entry: &Entry,
+        touch: Touch,
         change: impl FnOnce() -> rustix::io::Result<T>,
     ) -> io::Result<T> {
         if self.protects(&entry.path) {
             return Err(self.refuse(&entry.path));
         }
+        self.announce(touch)?;
         rustix::process::umask(Mode::from_raw_mode(call.status("Umask", 8)?));
         let outcome = change();
         if matches!(outcome, Err(Errno::ROFS)) {

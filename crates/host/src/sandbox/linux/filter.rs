@@ -43,6 +43,9 @@ const TRAPPED: &[c_long] = &[
 /// libc does not name it on every architecture that has it.
 pub(super) const RENAMEAT: c_long = if cfg!(target_arch = "aarch64") { 38 } else { 264 };
 
+/// These make no name, so only a witness needs to hear of them.
+const WITNESSED: &[c_long] = &[libc::SYS_unlinkat, libc::SYS_truncate];
+
 /// Changes that Landlock does not govern. The last three are `fchmodat2`, `setxattrat` and `removexattrat`.
 #[rustfmt::skip]
 const METADATA: &[c_long] = &[
@@ -56,25 +59,32 @@ const METADATA: &[c_long] = &[
 mod older {
     use libc::*;
     pub(super) const TRAPPED: &[c_long] = &[SYS_creat, SYS_mkdir, SYS_mknod, SYS_symlink, SYS_link, SYS_rename];
+    pub(super) const WITNESSED: &[c_long] = &[SYS_unlink, SYS_rmdir];
     pub(super) const METADATA: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 mod older {
     pub(super) const TRAPPED: &[libc::c_long] = &[];
+    pub(super) const WITNESSED: &[libc::c_long] = &[];
     pub(super) const METADATA: &[libc::c_long] = &[];
 }
 
 /// Filters this thread and its children, and gives the descriptor on which their trapped calls arrive.
 #[allow(unsafe_code)]
-pub(super) fn supervised() -> io::Result<OwnedFd> {
+pub(super) fn supervised(is_witnessed: bool) -> io::Result<OwnedFd> {
     let mut filter = Filter::new();
     filter.each(TRAPPED.iter().chain(older::TRAPPED), TRAP);
-    let if_creating =
-        |flags| [argument(flags), jump(BPF_JSET, libc::O_CREAT as u32, 0, 1), give(TRAP), give(ALLOW)];
-    filter.on(libc::SYS_openat, &if_creating(2));
+    let mut trapped_flags = libc::O_CREAT;
+    if is_witnessed {
+        filter.each(WITNESSED.iter().chain(older::WITNESSED), TRAP);
+        trapped_flags |= libc::O_WRONLY | libc::O_RDWR | libc::O_TRUNC;
+    }
+    let if_changing =
+        |flags| [argument(flags), jump(BPF_JSET, trapped_flags as u32, 0, 1), give(TRAP), give(ALLOW)];
+    filter.on(libc::SYS_openat, &if_changing(2));
     #[cfg(target_arch = "x86_64")]
-    filter.on(libc::SYS_open, &if_creating(1));
+    filter.on(libc::SYS_open, &if_changing(1));
     // Other families, such as vsock, are not kept in by the network namespace.
     let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
     let families = families.into_iter().flat_map(|family| [jump(BPF_JEQ, family as u32, 0, 1), give(ALLOW)]);

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::channel::{Channel, Message};
 use super::files::Files;
+use super::reports::Reports;
 use super::trap::{self, Traps};
 use super::{fallback, filter, sockets};
 use crate::sandbox::guard::Guard;
@@ -34,7 +35,13 @@ pub(super) struct Plan {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Duty {
     /// Inside bubblewrap.
-    Supervise { channel: RawFd, guard: Guard, has_more_rules: bool, sockets: Vec<PathBuf> },
+    Supervise {
+        channel: RawFd,
+        guard: Guard,
+        has_more_rules: bool,
+        is_witnessed: bool,
+        sockets: Vec<PathBuf>,
+    },
     /// With Landlock alone.
     Restrict(fallback::Grants),
 }
@@ -60,11 +67,12 @@ fn run(plan: RawFd) -> io::Result<i32> {
     close_the_rest_on_exec()?;
     match plan.duty {
         Duty::Restrict(grants) => fallback::restrict(&grants).and_then(|()| Err(command.exec())),
-        Duty::Supervise { channel, guard, has_more_rules, sockets } => {
+        Duty::Supervise { channel, guard, has_more_rules, is_witnessed, sockets } => {
             let channel = Arc::new(Channel::from(inherited(channel)?));
+            let reports = is_witnessed.then(|| Reports::new(channel.clone()));
             supervise(
                 command,
-                Files { guard, has_more_rules, channel: channel.clone() },
+                Files { guard, has_more_rules, reports, channel: channel.clone() },
                 sockets.into(),
                 &channel,
             )
@@ -80,9 +88,11 @@ fn supervise(
 ) -> io::Result<i32> {
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     // Landlock and seccomp bind one thread and its children, so this thread alone pays for them.
+    let is_witnessed = files.reports.is_some();
     let start = move || {
         forbid_new_names()?;
-        let traps = filter::supervised().map_err(|error| needs("seccomp as in Linux 5.19", &error))?;
+        let traps =
+            filter::supervised(is_witnessed).map_err(|error| needs("seccomp as in Linux 5.19", &error))?;
         io::Result::Ok((Traps::new(traps), command.spawn()?.id()))
     };
     let (traps, shell) = thread::spawn(start).join().map_err(|_| io::Error::other("it panicked"))??;

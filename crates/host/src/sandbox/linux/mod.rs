@@ -13,6 +13,7 @@ mod files;
 mod filter;
 mod helper;
 mod ports;
+mod reports;
 mod sockets;
 mod trap;
 
@@ -117,8 +118,12 @@ impl Backend {
             channel: theirs.as_raw_fd(),
             guard: layout.guard.clone(),
             has_more_rules: layout.limits.is_protected.is_some(),
+            is_witnessed: layout.limits.witness.is_some(),
             sockets: layout.limits.unix_sockets.iter().filter_map(|path| path.canonicalize().ok()).collect(),
         };
+        if let Some(witness) = &layout.limits.witness {
+            witness.begin();
+        }
         let child = self.start(argv, duty, Some(theirs.into()), &env, program)?;
         Ok(child.reporting_exit(self.ports.attend(ours, terms.clone(), layers)?))
     }

@@ -20,6 +20,7 @@ use crate::lock;
 use crate::sandbox::access::connect;
 use crate::sandbox::blocked::Blocked;
 use crate::sandbox::{Question, Terms, proxy};
+use crate::snapshot::Witness;
 
 /// Where commands find the proxy. Nothing listens there: the helper hands such connections over.
 pub(super) const PROXY_PORT: u16 = 31280;
@@ -99,6 +100,12 @@ impl Ports {
                     let is_protected = link.terms.layout.limits.is_protected.as_ref();
                     let _ =
                         is_protected.is_none_or(|test| !test(&path)).then(|| answer.send(&Message::Yes, &[]));
+                }
+                (Message::Watches(folder), Some(answer), _) => {
+                    link.consult(answer, move |witness| witness.watches(folder.as_ref())).await;
+                }
+                (Message::Touching(touch), Some(answer), _) => {
+                    link.consult(answer, move |witness| witness.allows(&touch)).await;
                 }
                 (Message::Connect(address), Some(answer), Some(listener)) => {
                     tokio::spawn(self.clone().connect_out(link.clone(), address, answer, listener));
@@ -205,6 +212,14 @@ impl Ports {
 }
 
 impl Link {
+    /// Off the runtime's thread, as keeping a file may take a copy.
+    async fn consult(&self, answer: Channel, question: impl FnOnce(Witness) -> bool + Send + 'static) {
+        let Some(witness) = self.terms.layout.limits.witness.clone() else { return };
+        let _ =
+            tokio::task::spawn_blocking(move || question(witness).then(|| answer.send(&Message::Yes, &[])))
+                .await;
+    }
+
     async fn dial(&self, address: SocketAddr) -> io::Result<TcpStream> {
         let answer = self.channel.get_ref().request(&Message::Dial(address), None)?.into_async()?;
         let socket = channel::next(&answer).await?.1.pop().ok_or(io::ErrorKind::ConnectionRefused)?;

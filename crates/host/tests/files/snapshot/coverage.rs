@@ -123,7 +123,7 @@ fn a_watched_tree_follows_folders_that_the_user_swaps() {
 
 #[test]
 fn git_is_untouched_and_not_relied_on() {
-    let commit = "git -c user.name=a -c user.email=a@example.com commit -q";
+    let commit = "git commit -q";
     let project = Project::new(&format!("git init -q; echo a > f; git add f; {commit} -m one"));
     let git = list(&project.root.join(".git"));
     project.snapshots.baseline();

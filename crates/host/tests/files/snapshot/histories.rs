@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use nibiru_host::snapshot::{Outcome, Resolution, Step};
+use nibiru_host::snapshot::{Hints, Outcome, Resolution, Step};
 use proptest::prelude::*;
 
 use super::{Listing, Project};
@@ -121,12 +121,12 @@ proptest! {
             for event in turn {
                 match event {
                     Event::Shell(actions) => {
-                        let open = project.snapshots.before_step();
+                        let open = project.snapshots.before_step(&Hints::default());
                         actions.iter().for_each(|action| perform(action, &root, false));
                         steps.push(project.snapshots.after_step(open));
                     }
                     Event::FileTool(name, text) => {
-                        let open = project.snapshots.before_write(&root.join(&name));
+                        let open = project.snapshots.before_write(&[root.join(&name)]);
                         let _ = nibiru_host::file::write(&root.join(name), text.as_bytes());
                         steps.push(project.snapshots.after_write(open));
                     }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use nibiru_host::snapshot::Outcome::{CannotRestore, Restore};
-use nibiru_host::snapshot::{Reason, Resolution, Snapshots, Step};
+use nibiru_host::snapshot::{Origin, Reason, Resolution, Snapshots, Step};
 use serde_json::json;
 
 use super::{Project, list};
@@ -13,7 +13,7 @@ fn objects(project: &Project) -> usize {
 }
 
 #[test]
-fn a_stored_step_and_store_still_restore() {
+fn a_step_and_a_store_of_version_1_still_restore() {
     let hash = blake3::hash(b"a\n").to_hex();
     let (folder, name) = hash.split_at(2);
     let project = Project::new(&format!(
@@ -25,9 +25,41 @@ fn a_stored_step_and_store_still_restore() {
         {"path": [47, 255], "before": {"unsaved": "too_large"}, "after": "absent"},
     ]});
     let step: Step = serde_json::from_value(sample.clone()).unwrap();
-    assert_eq!(serde_json::to_value(&step).unwrap(), sample);
+    assert_eq!(step.changes[0].origin, Origin::Background);
     project.undo(&[step], Resolution::Keep);
-    assert_eq!(project.listing().into_values().collect::<Vec<_>>(), [(0o100644, r"a\n".into())]);
+    assert_eq!((project.read("f"), project.root.join("d").is_dir()), ("a\n".into(), true));
+}
+
+#[test]
+fn a_step_of_version_2_keeps_its_form() {
+    let sample: serde_json::Value = serde_json::from_str(include_str!("step-version-2.json")).unwrap();
+    let step: Step = serde_json::from_value(sample.clone()).unwrap();
+    assert_eq!(serde_json::to_value(&step).unwrap(), sample);
+}
+
+#[test]
+fn a_baseline_never_takes_the_room_of_recent_steps() {
+    let mut project = Project::with("echo only > draft", |config| config.limits.store_bytes = 16 * BLOCK);
+    project.snapshots.baseline();
+    let step = project.agent("rm draft");
+    project.user("for n in {1..40}; do echo $n > $n; done");
+    for _ in 0..2 {
+        project.reopen();
+        assert!(project.snapshots.baseline().iter().any(|skipped| skipped.reason == Reason::NoRoom));
+    }
+    assert_eq!(project.outcomes(&[step]), [("draft".into(), Restore)]);
+}
+
+#[test]
+fn forgetting_drops_only_what_nothing_else_needs() {
+    let project = Project::new("echo own > a; echo shared > b; echo present > c");
+    project.snapshots.baseline();
+    let (own, others) = (project.agent("rm a; cp c d; mv b e"), project.agent("rm e"));
+    project.snapshots.baseline();
+    project.snapshots.forget(&[own], [others.clone()].into_iter(), false).unwrap();
+    assert_eq!(objects(&project), 2);
+    project.snapshots.forget(&[others], std::iter::empty(), true).unwrap();
+    assert_eq!(objects(&project), 0);
 }
 
 #[test]
@@ -76,7 +108,7 @@ fn a_project_whose_files_were_pruned_by_another_saves_them_again() {
     config.roots = vec![project.root.join("../other")];
     config.limits.age = Duration::ZERO;
     assert_eq!(Snapshots::open(config).baseline(), []);
-    project.user("rm -r ../other");
+    project.user("rm -r ../other; touch -t $(date +%Y)01010000 ../store/v1/trees/*");
     project.snapshots.baseline();
     assert_eq!(project.outcomes(&[project.agent("rm f")]), [("f".into(), Restore)]);
 }

@@ -87,7 +87,7 @@ fn a_hard_link_is_written_through_only_if_the_change_was() {
 #[test]
 fn a_file_that_changes_after_the_preview_is_left_alone() {
     let project = Project::new("echo a > f");
-    let plan = project.snapshots.plan_undo(&[project.agent("echo b > f")]);
+    let plan = project.snapshots.plan_undo(&[project.agent("echo b > f")], Vec::new());
     assert_eq!(plan.files[0].preview.as_ref().unwrap().hunks[0].lines, ["-b", "+a"]);
     project.user("echo mine > f");
     let applied = project.snapshots.apply(&plan, |_| Resolution::Restore, "").unwrap();
@@ -102,7 +102,7 @@ fn a_killed_rewind_is_finished_and_can_be_undone_whole() {
     let step = project.agent("echo b > done; echo b > due; rm swapped; mkdir swapped; echo b > swapped/f");
     let changed = project.listing();
 
-    let plan = project.snapshots.plan_undo(&[step]);
+    let plan = project.snapshots.plan_undo(&[step], Vec::new());
     let applied = project.snapshots.apply(&plan, |_| Resolution::Keep, "to prompt 3").unwrap();
     assert_eq!(project.snapshots.interrupted(), None);
     drop(applied);
@@ -127,12 +127,13 @@ fn a_rewind_survives_a_real_kill() {
     const MARK: &str = "NIBIRU_TEST_REWIND_IN";
     if let Some(base) = std::env::var_os(MARK).map(std::path::PathBuf::from) {
         let project = Project::with("", |config| {
-            (config.store, config.roots) = (base.join("store"), vec![base.join("project")])
+            (config.store, config.shared) = (base.join("store"), base.join("store"));
+            config.roots = vec![base.join("project")];
         });
         let step = serde_json::from_slice(&std::fs::read(base.join("step")).unwrap()).unwrap();
         let Project { snapshots, _scratch: scratch, .. } = project;
         drop(scratch);
-        drop(snapshots.apply(&snapshots.plan_undo(&[step]), |_| Resolution::Keep, "").unwrap());
+        drop(snapshots.apply(&snapshots.plan_undo(&[step], Vec::new()), |_| Resolution::Keep, "").unwrap());
         return;
     }
     let project = Project::new("for n in {10..59}; do echo $n > $n; done");
@@ -149,25 +150,5 @@ fn a_rewind_survives_a_real_kill() {
     child.wait().unwrap();
 
     assert_eq!(project.snapshots.finish_interrupted().unwrap().unwrap().step.changes.len(), 50);
-    assert_eq!(project.listing(), original);
-}
-
-#[test]
-fn overlapping_steps_report_each_change_once() {
-    let project = Project::new("echo a > edited");
-    let original = project.listing();
-    let background = project.snapshots.before_step();
-    project.user("echo log > early");
-    let edits = [project.edit("edited", "b"), project.edit("edited", "c")];
-    let step = project.agent("echo b > made");
-    project.user("echo log > late");
-    let last = project.snapshots.after_step(background);
-    assert_eq!([project.changed(&step), project.changed(&last)], [vec!["early", "made"], vec!["late"]]);
-
-    let steps = [&edits[..], &[step, last]].concat();
-    let plan = project.snapshots.plan_undo(&steps);
-    let uncertain = plan.files.iter().filter(|file| file.uncertain).map(|file| project.name(&file.path));
-    assert_eq!(uncertain.collect::<Vec<_>>(), ["early"]);
-    project.undo(&steps, Resolution::Keep);
     assert_eq!(project.listing(), original);
 }

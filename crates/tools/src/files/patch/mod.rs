@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use nibiru_host::file::FileChange;
-use nibiru_host::lock;
+use nibiru_host::file::Lock;
 use nibiru_policy::Effect;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,7 +17,6 @@ use serde_json::{Value, json};
 use self::parse::{Action, Hunk, Mark, Section};
 use self::plan::Plan;
 use super::blocking::{Blocking, BlockingTool, CANCELLED};
-use super::rewrite::ONE_AT_A_TIME;
 use super::{SeenFiles, path};
 use crate::{Context, Failure, Intent, Output, Tool, parse_input};
 
@@ -87,10 +86,13 @@ impl BlockingTool for ApplyPatch {
 
     fn run(&self, input: Input, context: &Context) -> Result<Output, Failure> {
         let sections = parse::patch(&input.input)?;
+        let mut paths = Vec::new();
         for name in sections.iter().flat_map(Section::paths) {
-            path::require_visible(&path::resolve(name, &context.cwd)?, context)?;
+            let path = path::resolve(name, &context.cwd)?;
+            path::require_visible(&path, context)?;
+            paths.push(path);
         }
-        let _turn = lock(&ONE_AT_A_TIME);
+        let _turn = Lock::for_editing(paths.iter().map(|path| &**path));
         let plan = Plan::new(&sections, &context.cwd, &self.0)
             .map_err(|failure| format!("No file was changed. {}", failure.message))?;
         if context.cancel.is_cancelled() {
