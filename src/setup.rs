@@ -79,6 +79,7 @@ impl ConfigArgs {
             bare: self.bare,
             trust: self.trust,
             headless: front != Front::Terminal,
+            mode: self.mode(),
             allowed_tools: self.allowed_tools.clone(),
             disallowed_tools: self.disallowed_tools.clone(),
             add_dirs: self.add_dir.clone(),

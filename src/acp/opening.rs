@@ -106,10 +106,5 @@ pub(super) async fn open(setup: Setup, editor: Editor, responder: Responder) -> 
         respond(responder, Ok(acp::LoadSessionResponse::new().modes(modes).config_options(options)));
     }
     rest.into_iter().for_each(|event| session.show(event));
-    if let Some(first) = config.held_back().first() {
-        let advice = "To trust it, run `nibiru` there once in a terminal.";
-        let text = format!("This folder is not trusted, so part of its set-up is off ({first}). {advice}");
-        editor.notify(Level::Warning, &text);
-    }
     Some(session)
 }

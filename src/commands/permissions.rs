@@ -65,8 +65,8 @@ async fn explain(call: &str, args: &ConfigArgs, places: &Places) -> Result<i32> 
     if !verdict.suggestions.is_empty() {
         say(format!("Rules that would allow it: {}", verdict.suggestions.join(", ")))?;
     }
-    if !config.held_back().is_empty() {
-        say("This folder is not trusted, so only its deny and ask rules count. --trust shows it trusted.")?;
+    if let Some(notice) = config.held_back_notice() {
+        say(notice)?;
     }
     Ok(0)
 }

@@ -48,10 +48,8 @@ impl Options {
 
 /// Tells the user if the folder's own allow rules do not count.
 pub(super) async fn today<'a>(config: &'a Config, args: &ConfigArgs) -> Result<Today<'a>> {
-    if !config.held_back().is_empty() {
-        crate::report(
-            "nibiru: this folder is not trusted, so only its deny and ask rules count. --trust shows it trusted.",
-        );
+    if let Some(notice) = config.held_back_notice() {
+        crate::report(&format!("nibiru: {notice}"));
     }
     let sandbox = nibiru_agent::probe_sandbox(&config.places, &std::env::current_exe()?).await;
     Ok(Today { config, mode: args.mode(), sandbox })

@@ -33,7 +33,7 @@ impl Agent {
     /// For side jobs.
     pub(crate) fn small_model(&self) -> Arc<dyn Provider> {
         let model = self.model();
-        self.shared.loaded().models.small(model.info()).unwrap_or(model)
+        self.shared.loaded().small_model(model.info()).unwrap_or(model)
     }
 
     pub(crate) fn effort(&self) -> Option<Effort> {

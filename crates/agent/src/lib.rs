@@ -16,6 +16,7 @@ mod context;
 mod driver;
 mod finish;
 mod gate;
+mod git_query;
 mod history;
 mod hooks;
 mod inbox;

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
-use nibiru_config::{Agents, Config, Flags, OutputStyles, Problem, Skills};
+use nibiru_config::{Agents, Config, Flags, HeldBack, OutputStyles, Problem, Skills};
 use nibiru_model::{ModelInfo, Models, Provider};
 
 use crate::agent::Agent;
 use crate::prompts::Prompts;
 use crate::tools::BRAVE_KEY;
-use crate::{BUILT_IN_AGENTS, BUILT_IN_SKILLS, Setup, StartError, lock};
+use crate::{BUILT_IN_AGENTS, BUILT_IN_SKILLS, Front, Setup, StartError, lock};
 
 /// A shorter value is a placeholder for a server that needs no key, and removing it would garble text.
 const SHORTEST_KEY: usize = 12;
@@ -22,6 +22,8 @@ pub(crate) struct Loaded {
     pub skills: Mutex<Skills>,
     pub agents: Agents,
     pub styles: OutputStyles,
+    /// Says what of the folder's set-up is held back, unless the user has just declined it.
+    pub trust_notice: Option<String>,
     thinking_budget: Option<u32>,
 }
 
@@ -29,7 +31,12 @@ impl Loaded {
     pub(crate) fn new(setup: &Setup, earlier: Option<&Self>) -> Self {
         match earlier {
             Some(old) => Self::with(setup, &old.config.flags, old.thinking_budget, earlier),
-            None => Self::with(setup, &setup.flags, setup.thinking_budget, None),
+            None => Self::with(
+                setup,
+                &Flags { mode: setup.mode, ..setup.flags.clone() },
+                setup.thinking_budget,
+                None,
+            ),
         }
     }
 
@@ -61,6 +68,7 @@ impl Loaded {
         let (agents, styles) = (Agents::load(&config, BUILT_IN_AGENTS), OutputStyles::load(&config));
         Self {
             prompts: Prompts::new(&config),
+            trust_notice: trust_notice(&config, setup.front),
             skills: Mutex::new(skills),
             agents,
             styles,
@@ -117,6 +125,11 @@ impl Loaded {
         self.if_available(self.models.open_near(self.overridden(name), current)?)
     }
 
+    /// For side jobs. `None` if the settings rule it out.
+    pub(crate) fn small_model(&self, current: &ModelInfo) -> Option<Arc<dyn Provider>> {
+        self.if_available(self.models.small(current).ok()?).ok()
+    }
+
     fn overridden<'a>(&'a self, name: &'a str) -> &'a str {
         self.config.settings.model_overrides.get(name).map_or(name, String::as_str)
     }
@@ -127,6 +140,13 @@ impl Loaded {
                 .open(Some(self.overridden(allowed)))
                 .is_ok_and(|other| other.info().id == model.info().id)
         };
+        let id = model.info().id.to_lowercase();
+        let is_denied = |denied: &String| is_it(denied) || id.contains(&denied.to_lowercase());
+        if self.config.settings.denied_models.iter().any(is_denied) {
+            return Err(StartError::Other(format!(
+                "your organisation's deniedModels setting does not allow {id}"
+            )));
+        }
         match &self.config.settings.available_models {
             Some(allowed) if !allowed.iter().any(is_it) => Err(StartError::Other(format!(
                 "the availableModels setting does not allow {}; choose one of {}",
@@ -154,6 +174,17 @@ impl Loaded {
     pub(crate) fn secret_variables(&self) -> impl Iterator<Item = String> {
         self.models.key_variables().chain([BRAVE_KEY]).map(String::from)
     }
+}
+
+fn trust_notice(config: &Config, front: Front) -> Option<String> {
+    if front != Front::Terminal {
+        return config.held_back_notice();
+    }
+    let gained = Some(config.gained()).filter(|gained| !gained.is_empty())?;
+    let summary = HeldBack::summary(&gained);
+    Some(format!(
+        "This folder has changed since you trusted it, so this is held back: {summary}. /trust reviews it."
+    ))
 }
 
 impl Agent {
@@ -184,6 +215,11 @@ impl Agent {
         let known = self.shared.loaded().warnings();
         for problem in new.warnings().iter().filter(|problem| !known.contains(problem)) {
             self.warn(problem.to_string());
+        }
+        if let Some(notice) =
+            new.trust_notice.clone().filter(|it| Some(it) != self.shared.loaded().trust_notice.as_ref())
+        {
+            self.warn(notice);
         }
         self.shared.replace_loaded(new);
         self.rewatch();

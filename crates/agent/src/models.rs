@@ -16,9 +16,10 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(180);
 /// It runs nothing and calls nobody until a model is asked.
 pub fn models(config: &Config) -> Models {
     let settings = &config.settings;
-    // Not `child_env`: an untrusted folder's variables reach that in a headless run.
+    // Not `child_env`: an untrusted folder's variables can reach that in a headless run.
     let runner = Shell { folder: config.places.start.clone(), env: config.env.clone() };
-    Models::new(config.env.texts()).with_providers(settings.providers.clone()).with_commands(Commands {
+    let models = Models::new(config.env.texts()).with_providers(settings.providers.clone());
+    models.with_allowed(config.allowed_providers()).with_commands(Commands {
         runner: Some(Arc::new(runner)),
         key_helper: settings.api_key_helper.clone(),
         aws_export: settings.aws_credential_export.clone(),

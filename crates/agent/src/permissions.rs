@@ -56,6 +56,7 @@ pub fn policy_setup(config: &Config) -> nibiru_policy::Setup {
             allow_unsandboxed: settings.sandbox.allow_unsandboxed_commands,
             excluded_commands: settings.sandbox.excluded_commands.clone(),
         },
+        git: Some(crate::git_query::git_query(places.env.clone())),
         denies_unknown: config.denies_unknown,
         block_reads_outside: settings.permissions.block_reads_outside_working_directories,
         block_writes_outside: settings.permissions.block_writes_outside_working_directories,

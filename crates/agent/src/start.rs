@@ -77,6 +77,9 @@ type Started = (Session, std::sync::Arc<Agent>);
 
 pub(crate) async fn start_with_agent(mut setup: Setup) -> Result<Started, StartError> {
     let mut loaded = Loaded::new(&setup, None);
+    if let Some(refusal) = loaded.config.refusal() {
+        return Err(StartError::Other(refusal));
+    }
     if setup.session == SessionChoice::New {
         setup.session_id.get_or_insert_with(|| uuid::Uuid::new_v4().to_string());
     }
@@ -291,7 +294,9 @@ fn greet(agent: &Agent, source: &str, damaged: &[usize]) -> Result<(), StartErro
     }
     agent.emit_status();
     loaded.warnings().iter().for_each(|problem| agent.warn(problem.to_string()));
-    loaded.config.untrusted_notice().into_iter().for_each(|notice| agent.warn(notice));
+    if let Some(notice) = &loaded.trust_notice {
+        agent.warn(notice.clone());
+    }
     let setup = &agent.shared.setup;
     for folder in setup
         .flags

@@ -6,8 +6,10 @@ use crate::catalog::{BuiltIn, Catalog, name_parts};
 use crate::json::{Document, Node, or_report};
 use crate::patterns::wildcard_matches;
 use crate::settings::types::effort_named;
+use crate::trust::Fields;
 use crate::{
-    Config, Frontmatter, HeldBack, Hook, HookEvent, Layer, McpServer, Plugin, Problem, Scope, Source,
+    Config, Customization, Frontmatter, HeldBack, Hook, HookEvent, Layer, McpServer, Plugin, Problem, Scope,
+    Source,
 };
 use crate::{markdown, mcp, variables};
 
@@ -127,6 +129,9 @@ struct Reader<'c> {
 
 impl Reader<'_> {
     fn layer(&mut self, layer: Layer) {
+        if self.config.is_locked(Customization::Agents, layer) {
+            return;
+        }
         for folder in self.config.extension_folders(layer, false) {
             self.folder(&folder.join("agents"), None);
         }
@@ -162,7 +167,8 @@ impl Reader<'_> {
     }
 
     fn flag(&mut self) {
-        let Some(argument) = &self.config.flags.agents else { return };
+        let is_locked = self.config.is_locked(Customization::Agents, Layer::Flag);
+        let Some(argument) = self.config.flags.agents.as_ref().filter(|_| !is_locked) else { return };
         let document = Document::from_flag("--agents", argument, &self.config.places.start);
         let Some(document) = or_report(document, &mut self.catalog.problems) else { return };
         for (name, node) in document.top().fields() {
@@ -231,10 +237,9 @@ impl Reader<'_> {
             .for_each(|hook| hook.event = HookEvent::SubagentStop);
         front.note_unknown(&FIELDS);
         self.catalog.problems.append(&mut front.problems);
-        if !agent.source.trusted {
-            self.catalog.held_back.extend(take_powers(&mut agent));
-            self.catalog.held_back.extend(take_choices(&mut agent));
-        } else if plugin.is_some() && !take_powers(&mut agent).is_empty() {
+        if agent.source.layer.is_in_folder() {
+            self.catalog.held_back.extend(hold_back(config, &mut agent));
+        } else if plugin.is_some() && take_powers(&mut agent) {
             let message = "hooks, mcpServers and permissionMode do not count in a plugin's agent";
             self.catalog.problems.push(Problem::new(&agent.source.path, message).into_note());
         }
@@ -259,22 +264,24 @@ fn servers(
     (names, servers)
 }
 
-/// What would run a program or change the mode.
-fn take_powers(agent: &mut AgentDefinition) -> Vec<HeldBack> {
-    let mode = agent.permission_mode.take().map(|mode| mode.name().to_owned());
-    let mut held = HeldBack::fields(&agent.source.path, &agent.name, [("permissionMode", mode)]);
-    held.extend(agent.hooks.drain(..).map(|hook| hook.held_back()));
-    held.extend(agent.mcp_servers.drain(..).map(|server| server.held_back()));
-    held
+/// Removes what would run a program or change the mode, and says whether there was any.
+fn take_powers(agent: &mut AgentDefinition) -> bool {
+    let had_mode = agent.permission_mode.take().is_some();
+    agent.hooks.drain(..).count() + agent.mcp_servers.drain(..).count() > 0 || had_mode
 }
 
-/// What would choose a model, a folder to write in, or a turn of the user's.
-fn take_choices(agent: &mut AgentDefinition) -> Vec<HeldBack> {
-    let fields = [
-        ("model", agent.model.take()),
-        ("effort", agent.effort.take()),
-        ("memory", agent.memory.take().map(|scope| scope.layer().name().to_owned())),
-        ("initialPrompt", agent.initial_prompt.take()),
-    ];
-    HeldBack::fields(&agent.source.path, &agent.name, fields)
+/// Removes what would run a program, or choose a mode, a model, a folder to write in or a turn of the user's.
+fn hold_back(config: &Config, agent: &mut AgentDefinition) -> Vec<HeldBack> {
+    let mut held = config.hold_back_hooks(&mut agent.hooks);
+    agent.mcp_servers.retain(|server| {
+        config.runs_unseen
+            || config.admit(&server.source, server.held_back()).map_err(|it| held.push(it)).is_ok()
+    });
+    let mut fields = Fields { config, source: &agent.source, name: &agent.name, held: &mut held };
+    agent.permission_mode.take_if(|mode| fields.holds_back("permissionMode", mode.name().into()));
+    agent.model.take_if(|model| fields.holds_back("model", model.clone()));
+    agent.effort.take_if(|effort| !agent.source.trusted && fields.holds_back("effort", effort.clone()));
+    agent.memory.take_if(|scope| fields.holds_back("memory", scope.layer().name().into()));
+    agent.initial_prompt.take_if(|prompt| fields.holds_back("initialPrompt", prompt.clone()));
+    held
 }

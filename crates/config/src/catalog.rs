@@ -117,7 +117,10 @@ impl<T> Catalog<T> {
     }
 
     pub(crate) fn may_read(&mut self, config: &Config, source: &Source) -> bool {
-        config.check_link(source).map_err(|problem| self.problems.push(problem)).is_ok()
+        let Err(held) = config.check_link(source) else { return true };
+        self.problems.push(held.link_problem());
+        self.held_back.push(held);
+        false
     }
 }
 

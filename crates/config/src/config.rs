@@ -4,17 +4,19 @@ use std::fmt;
 use std::path::PathBuf;
 
 use nibiru_host::Env;
-use nibiru_policy::{Behavior, Origin, Permission, split_rules};
+use nibiru_policy::{Behavior, Mode, Origin, Permission, split_rules};
 
 use crate::disk::Watch;
 use crate::json::or_report;
 use crate::plugins::installed;
-use crate::settings::doubts::doubt;
 use crate::settings::layer::{self, LayerFile, parse_rule};
+use crate::settings::meant::as_meant;
 use crate::settings::merge::merged_settings;
 use crate::state::{self, UserState};
+use crate::trust::FolderTrust;
 use crate::{
-    HeldBack, Hook, Hooks, Layer, Places, Plugin, Problem, Scope, Settings, Shell, Source, Trust, keys, trust,
+    Customization, HeldBack, Hook, Hooks, Layer, Places, Plugin, Problem, Scope, Settings, Shell, Source,
+    Trust, keys, trust,
 };
 
 const POWERSHELL_SWITCH: &str = "CLAUDE_CODE_USE_POWERSHELL_TOOL";
@@ -32,6 +34,8 @@ pub struct Flags {
     pub trust: bool,
     /// There is nobody to ask about trust.
     pub headless: bool,
+    /// The mode that a flag chooses.
+    pub mode: Option<Mode>,
     /// `--allowedTools`: each is one rule or a list of them.
     pub allowed_tools: Vec<String>,
     /// `--disallowedTools`
@@ -59,6 +63,8 @@ pub struct Config {
     pub rules: Vec<Permission>,
     /// The hooks of settings and plugins that may run.
     pub hooks: Hooks,
+    /// The folder's guards that wait for a yes. They never run, and the calls that they match ask.
+    pub held_back_guards: Hooks,
     /// All that are installed or given by `--plugin-dir`, enabled or not.
     pub plugins: Vec<Plugin>,
     /// For nibiru itself: stored keys, then the inherited variables, then the `env` of trusted settings.
@@ -71,6 +77,11 @@ pub struct Config {
     /// Weakest first.
     pub(crate) files: Vec<LayerFile>,
     pub(crate) held_back_settings: Vec<HeldBack>,
+    pub(crate) folder_trust: FolderTrust,
+    /// The folder's hooks, servers and `env` for child processes count without a yes, because a run with nobody to
+    /// ask is in bypassPermissions or names the project in `--setting-sources`.
+    pub(crate) runs_unseen: bool,
+    pub(crate) unenforced: Vec<Problem>,
     pub(crate) claude_state: UserState,
     /// It was made by [`Self::with_only_plugin`].
     pub(crate) is_preview: bool,
@@ -79,18 +90,29 @@ pub struct Config {
 
 impl Config {
     pub fn load(places: &Places, flags: &Flags) -> Self {
-        let (mut problems, mut watch) = (Vec::new(), Watch::default());
-        watch.add(&trust::file(places));
-        watch.add(&keys::file(places));
+        let (mut problems, mut stamps) = (Vec::new(), Watch::default());
+        stamps.add(&trust::file(places));
         let claude_state =
             or_report(state::read_claude_state(&places.claude_state), &mut problems).unwrap_or_default();
-        let trust = match flags.trust || trust::is_remembered(places, &claude_state, &mut problems) {
-            true => Trust::Trusted,
-            false if flags.headless => Trust::Headless,
-            false => Trust::Untrusted,
+        let folder_trust = match flags.trust {
+            true => FolderTrust::whole(places),
+            false => FolderTrust::find(places, &claude_state, &mut problems),
         };
+        let mut config = Self::load_with(places, flags, claude_state, folder_trust);
+        config.watch.extend(stamps);
+        config.problems.splice(..0, problems);
+        config
+    }
 
-        let mut found = layer::read_all(places, flags, trust, &mut watch);
+    pub(crate) fn load_with(
+        places: &Places,
+        flags: &Flags,
+        claude_state: UserState,
+        folder_trust: FolderTrust,
+    ) -> Self {
+        let (mut problems, mut watch) = (Vec::new(), Watch::default());
+        watch.add(&keys::file(places));
+        let mut found = layer::read_all(places, flags, &folder_trust, &mut watch);
         problems.append(&mut found.problems);
         let settings = merged_settings(&found.files, places, &mut problems);
         let mut rules = found.rules;
@@ -98,10 +120,11 @@ impl Config {
         let mut config = Self {
             places: places.clone(),
             flags: flags.clone(),
-            trust,
+            trust: folder_trust.trust,
             settings,
             rules,
             hooks: Hooks::default(),
+            held_back_guards: Hooks::default(),
             plugins: Vec::new(),
             env: Env::default(),
             child_env: Env::default(),
@@ -109,12 +132,16 @@ impl Config {
             problems,
             files: found.files,
             held_back_settings: found.held_back,
+            folder_trust,
+            runs_unseen: found.runs_unseen,
+            unenforced: found.unenforced,
             claude_state,
             is_preview: false,
             watch: Watch::default(),
         };
         let added: Vec<PathBuf> = config.added_directories().collect();
         config.settings.permissions.additional_directories.extend(added);
+        config.keep_managed_restrictions();
         config.set_environments();
         let mut installed = installed::find(&config, &mut watch);
         config.plugins = installed.plugins;
@@ -122,7 +149,9 @@ impl Config {
         config.settings.agent = config.settings.agent.take().or(installed.agent);
         config.watch = watch;
         let hooks = installed.hooks.into_iter().chain(found.hooks);
-        config.hooks = hooks.filter(|hook| config.may_run(hook.source.layer)).collect();
+        config.hooks = hooks.filter(|hook| config.may_hook(hook.source.layer)).collect();
+        let guards = found.held_back_guards.into_iter();
+        config.held_back_guards = guards.filter(|hook| config.may_hook(hook.source.layer)).collect();
         let status_file = config.files.iter().rfind(|file| file.value.get("statusLine").is_some());
         if status_file.is_some_and(|file| !config.may_run(file.source.layer)) {
             config.settings.status_line = None;
@@ -189,8 +218,12 @@ impl Config {
         rules
     }
 
-    /// Whether hooks from this layer survive `disableAllHooks` and `allowManagedHooksOnly`.
-    pub(crate) fn may_run(&self, layer: Layer) -> bool {
+    pub(crate) fn may_hook(&self, layer: Layer) -> bool {
+        self.may_run(layer) && !self.is_locked(Customization::Hooks, layer)
+    }
+
+    /// Whether hooks and a status line from this layer survive `disableAllHooks` and `allowManagedHooksOnly`.
+    fn may_run(&self, layer: Layer) -> bool {
         if layer != Layer::Managed {
             return !self.settings.disable_all_hooks && !self.settings.allow_managed_hooks_only;
         }
@@ -265,10 +298,10 @@ fn flag_rules(
         for text in lists.iter().flat_map(|list| split_rules(list)) {
             let rule =
                 or_report(parse_rule(text, behavior).map_err(|error| Problem::new(flag, error)), problems);
-            let doubts = rule.iter().filter_map(|rule| doubt(rule, behavior, &places.start));
-            problems.extend(doubts.map(|why| Problem::new(flag, why)));
-            let (origin, anchor) = (Origin::Flag(flag.into()), places.start.clone());
-            rules.extend(rule.map(|rule| Permission { rule, behavior, origin, anchor }));
+            for rule in rule.map(|rule| as_meant(rule, behavior, &places.start)).unwrap_or_default() {
+                let (origin, anchor) = (Origin::Flag(flag.into()), places.start.clone());
+                rules.push(Permission { rule, behavior, origin, anchor });
+            }
         }
     }
     rules

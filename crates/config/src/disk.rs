@@ -75,6 +75,10 @@ impl Watch {
         self.0.entry(path.into()).or_insert_with(|| stamp(path)).is_some()
     }
 
+    pub(crate) fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     /// A folder's entries by name, without the hidden ones.
     pub(crate) fn list(&mut self, folder: &Path) -> Vec<PathBuf> {
         if !self.add(folder) {
@@ -116,6 +120,11 @@ impl Watch {
     pub(crate) fn changed_paths(&self) -> impl Iterator<Item = PathBuf> {
         self.0.iter().filter(|(path, then)| stamp(path) != **then).map(|(path, _)| path.clone())
     }
+}
+
+/// Whether the file was last written, moved or made before this second. No program can set that time back.
+pub(crate) fn changed_before(path: &Path, second: i64) -> bool {
+    stamp(path).is_some_and(|stamp| stamp.changed.0 < second)
 }
 
 fn stamp(path: &Path) -> Option<Stamp> {

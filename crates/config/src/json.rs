@@ -23,7 +23,7 @@ pub(crate) struct Document {
 }
 
 /// Mirrors a value's shape. Line 0 means unknown.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Lines {
     line: usize,
     keys: HashMap<String, Lines>,
@@ -76,6 +76,46 @@ impl Document {
             fields.insert(key, value);
         }
         Self { path: path.into(), value: fields.into(), lines }
+    }
+
+    /// Adds the entry at `from` to the one at `to`, unless something that is not an object is in the way.
+    pub(crate) fn copy_entry(&mut self, from: &[String], to: &[&str]) -> bool {
+        let found = from.iter().try_fold((&self.value, &self.lines), |(value, lines), key| {
+            Some((value.get(key)?, lines.keys.get(key).unwrap_or(lines)))
+        });
+        let Some((value, lines)) = found.map(|(value, lines)| (value.clone(), lines.clone())) else {
+            return false;
+        };
+        let (mut place, mut place_lines) = (&mut self.value, &mut self.lines);
+        for key in to {
+            if !place.is_object() && !place.is_null() {
+                return false;
+            }
+            place = &mut place[*key];
+            let first = || Lines { line: lines.line, ..Lines::default() };
+            place_lines = place_lines.keys.entry((*key).to_owned()).or_insert_with(first);
+        }
+        let as_list = |value: Value, lines: Lines| match value {
+            Value::Array(items) => (items, lines.items),
+            one => (vec![one], vec![lines]),
+        };
+        if place.is_array() || value.is_array() && place.is_string() {
+            let (old, new) = (as_list(place.take(), place_lines.clone()), as_list(value, lines));
+            (*place, place_lines.items) = ([old.0, new.0].concat().into(), [old.1, new.1].concat());
+        } else if place.is_null() || *place == false {
+            (*place, *place_lines) = (value, lines);
+        } else {
+            return *place == value;
+        }
+        true
+    }
+
+    pub(crate) fn remove_entry(&mut self, keys: &[String]) {
+        let Some((name, sections)) = keys.split_last() else { return };
+        let section = sections.iter().try_fold(&mut self.value, |value, key| value.get_mut(key));
+        if let Some(Value::Object(fields)) = section {
+            fields.shift_remove(name);
+        }
     }
 
     pub(crate) fn top(&self) -> Node<'_> {

@@ -45,12 +45,26 @@ pub(crate) fn read_claude_state(path: &Path) -> Result<UserState, Problem> {
 
 /// Reads one of nibiru's files, or gives the default where there is none.
 pub(crate) fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Problem> {
-    disk::read(path, MAX_JSON_BYTES)?.map_or_else(|| Ok(T::default()), |text| decode(path, &text))
+    read_up_to(path, VERSION)
+}
+
+/// For a format whose later versions have only added fields.
+pub(crate) fn read_up_to<T: DeserializeOwned + Default>(path: &Path, version: u64) -> Result<T, Problem> {
+    disk::read(path, MAX_JSON_BYTES)?.map_or_else(|| Ok(T::default()), |text| decode(path, &text, version))
 }
 
 /// Changes one of nibiru's files under a lock. One that cannot be read is left as it is.
 pub(crate) fn update<T: Serialize + DeserializeOwned + Default, R>(
     path: &Path,
+    change: impl FnOnce(&mut T) -> Result<R, Problem>,
+) -> Result<R, Problem> {
+    update_to(path, VERSION, change)
+}
+
+/// Reads as [`read_up_to`] does, and writes `version`.
+pub(crate) fn update_to<T: Serialize + DeserializeOwned + Default, R>(
+    path: &Path,
+    version: u64,
     change: impl FnOnce(&mut T) -> Result<R, Problem>,
 ) -> Result<R, Problem> {
     #[derive(Serialize)]
@@ -60,18 +74,20 @@ pub(crate) fn update<T: Serialize + DeserializeOwned + Default, R>(
         state: T,
     }
     disk::update(path, Readers::Owner, |text| {
-        let mut state = decode(path, text)?;
+        let mut state = decode(path, text, version)?;
         let outcome = change(&mut state)?;
-        let text = serde_json::to_string_pretty(&Versioned { version: VERSION, state });
+        let text = serde_json::to_string_pretty(&Versioned { version, state });
         Ok((text.map_err(|error| Problem::new(path, error))? + "\n", outcome))
     })
 }
 
-fn decode<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Problem> {
+fn decode<T: DeserializeOwned>(path: &Path, text: &str, newest: u64) -> Result<T, Problem> {
     let document = Document::parse(path, text)?;
     let top = document.top();
-    if let Some(version) = top.get("version").filter(|version| version.value.as_u64() != Some(VERSION)) {
-        return Err(version.problem(format!("this nibiru reads version {VERSION}; update nibiru")));
+    let is_known = |version: u64| (1..=newest).contains(&version);
+    if let Some(version) = top.get("version").filter(|version| !version.value.as_u64().is_some_and(is_known))
+    {
+        return Err(version.problem(format!("this nibiru reads version {newest}; update nibiru")));
     }
     // serde's message would quote the value, which may be a key.
     T::deserialize(top.value).map_err(|_| top.problem("is not as nibiru wrote it; mend or delete the file"))

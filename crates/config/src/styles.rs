@@ -46,13 +46,8 @@ impl OutputStyles {
 
         // A style can replace the prompt, so an untrusted one is not even offered.
         let held = found.extract_if(.., |style| !style.source.trusted);
-        let held = held.map(|style| HeldBack {
-            path: style.source.path,
-            what: "output style".into(),
-            detail: style.name,
-            runs: false,
-        });
-        styles.held_back = held.collect();
+        let held = held.map(|style| HeldBack::new(&style.source.path, "output style", style.name));
+        styles.held_back.extend(held);
         styles.fill(found, |_| false);
 
         let named =

@@ -3,8 +3,10 @@
 //! `shell` reads a command line into steps, and `programs` says what each step does with which
 //! paths. `matcher` and `standing` apply the rules to those, and `judge` lets the mode decide.
 
+mod alternatives;
 mod effect;
 mod facts;
+mod history;
 mod hosts;
 mod judge;
 mod matcher;
@@ -27,6 +29,7 @@ mod wildcard;
 
 pub use effect::{Action, Effect};
 pub use facts::CommandFacts;
+pub use history::Git;
 pub use mode::Mode;
 pub use off_limits::{OffLimits, PathSet, PathTest};
 #[doc(hidden)]

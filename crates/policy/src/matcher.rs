@@ -49,7 +49,7 @@ pub(crate) enum Fit {
 /// Drops the rules that cannot apply, and gives each `!pattern` to the rules that it carves out of.
 pub(crate) fn compile(setup: &Setup) -> Vec<Matcher> {
     let mut matchers: Vec<Matcher> = Vec::new();
-    for permission in &setup.permissions {
+    for permission in &setup.permissions.iter().flat_map(with_alternatives).collect::<Vec<_>>() {
         let Permission { rule, behavior, anchor, .. } = permission;
         match rule.specifier().and_then(|text| text.strip_prefix('!')).filter(|_| is_path_tool(rule.tool())) {
             None if *behavior == Behavior::Allow && rule.check_as_allow().is_err() => {}
@@ -70,7 +70,15 @@ pub(crate) fn compile(setup: &Setup) -> Vec<Matcher> {
     matchers
 }
 
-fn is_path_tool(tool: &str) -> bool {
+/// Braces are expanded only where that restricts.
+fn with_alternatives(permission: &Permission) -> Vec<Permission> {
+    if permission.behavior == Behavior::Allow {
+        return vec![permission.clone()];
+    }
+    permission.rule.alternatives().into_iter().map(|rule| Permission { rule, ..permission.clone() }).collect()
+}
+
+pub(crate) fn is_path_tool(tool: &str) -> bool {
     listed("Read Grep Glob LSP Edit Write MultiEdit NotebookEdit", tool)
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::matcher::{PathRule, Scope};
+use crate::path_pattern::is_same_in_any_case;
 use crate::policy::Compiled;
 
 /// Says whether a rule covers a path by this very name. It does not look at the disk.
@@ -46,13 +47,14 @@ impl PathSet {
         let (plain, wild): (Vec<_>, Vec<_>) =
             rules.into_iter().partition(|rule| rule.pattern.is_plain() && rule.exceptions.is_empty());
         let bases = |rules: &[PathRule]| -> Vec<PathBuf> {
-            rules.iter().flat_map(|rule| rule.pattern.bases.clone()).collect()
+            let bases = rules.iter().flat_map(|rule| &rule.pattern.bases);
+            bases.flat_map(|base| spellings_on_disk(base, policy)).collect()
         };
         let (mut paths, mut searched) = (bases(&plain), Vec::new());
         for rule in &wild {
-            for base in &rule.pattern.bases {
-                if !policy.home.starts_with(base) {
-                    searched.push(base.clone());
+            for base in bases(std::slice::from_ref(rule)) {
+                if !policy.home.starts_with(&base) {
+                    searched.push(base);
                     continue;
                 }
                 searched.extend(policy.working.iter().cloned());
@@ -68,4 +70,20 @@ impl PathSet {
             .then(|| Arc::new(move |path: &Path| wild.iter().any(|rule| rule.matches(path))) as PathTest);
         Self { paths, test, searched }
     }
+}
+
+/// The path, and those that exist and differ from it only in case.
+fn spellings_on_disk(path: &Path, policy: &Compiled) -> Vec<PathBuf> {
+    let is_known =
+        |folder: &&Path| policy.working.iter().chain([&policy.home]).any(|it| it.starts_with(folder));
+    let known = path.ancestors().find(is_known).unwrap_or(path);
+    let mut found = vec![known.to_owned()];
+    for name in path.strip_prefix(known).into_iter().flatten() {
+        let entries = found.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let same = entries.filter(|entry| is_same_in_any_case(&entry.file_name(), name));
+        found = same.map(|entry| entry.path()).collect();
+    }
+    found.retain(|other| other != path);
+    found.push(path.to_owned());
+    found
 }

@@ -12,7 +12,7 @@ pub(crate) struct PathPattern {
     /// The folders that `segments` start from: the anchor with the pattern's leading plain names.
     pub bases: Vec<PathBuf>,
     segments: Vec<Segment>,
-    /// A deny or ask rule, which is read widely where an allow rule is read narrowly.
+    /// A deny or ask rule, which is read widely and in any case where an allow rule is read narrowly.
     restricts: bool,
 }
 
@@ -104,13 +104,9 @@ impl PathPattern {
         matches!(self.segments.as_slice(), [] | [Segment::AnyDepth])
     }
 
-    fn ignores_case(&self) -> bool {
-        self.restricts && cfg!(target_os = "macos")
-    }
-
     fn below<'a>(&self, base: &Path, path: &'a Path) -> Option<std::path::Iter<'a>> {
         let mut names = path.iter();
-        let same = |a: &OsStr, b: &OsStr| a == b || self.ignores_case() && a.eq_ignore_ascii_case(b);
+        let same = |a: &OsStr, b: &OsStr| a == b || self.restricts && is_same_in_any_case(a, b);
         base.iter().all(|own| names.next().is_some_and(|name| same(own, name))).then_some(names)
     }
 
@@ -126,7 +122,7 @@ impl PathPattern {
         for (at, segment) in self.segments.iter().enumerate().filter(|(at, _)| reached[*at]) {
             match segment {
                 Segment::AnyDepth => next[at] = true,
-                Segment::Name(pattern) => next[at + 1] |= pattern.matches(&name, self.ignores_case()),
+                Segment::Name(pattern) => next[at + 1] |= pattern.matches(&name, self.restricts),
             }
         }
         self.skip_empty(next)
@@ -138,4 +134,11 @@ impl PathPattern {
         }
         reached
     }
+}
+
+pub(crate) fn is_same_in_any_case(a: &OsStr, b: &OsStr) -> bool {
+    if a.is_ascii() && b.is_ascii() {
+        return a.eq_ignore_ascii_case(b);
+    }
+    a.to_string_lossy().to_lowercase() == b.to_string_lossy().to_lowercase()
 }

@@ -83,6 +83,10 @@ impl Policy {
 
     /// A hook's `if`: whether the rule matches any part of the action, or might.
     pub fn matches(&self, rule: &Rule, action: &Action) -> bool {
+        rule.alternatives().iter().any(|rule| self.matches_as_written(rule, action))
+    }
+
+    fn matches_as_written(&self, rule: &Rule, action: &Action) -> bool {
         let Setup { places, .. } = self.setup();
         let (behavior, origin, anchor) = (Behavior::Ask, Origin::Session, places.start.clone());
         let matcher = Matcher::new(Permission { rule: rule.clone(), behavior, origin, anchor }, self.setup());

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Mode, Permission};
+use crate::{Git, Mode, Permission};
 
 /// All paths are absolute.
 #[derive(Debug, Clone, Default)]
@@ -25,6 +25,8 @@ pub struct Setup {
     pub block_reads_outside: bool,
     pub block_writes_outside: bool,
     pub coverage: Coverage,
+    /// Says which committed files a git command would print. Without it, any denied file may be among them.
+    pub git: Option<Git>,
 }
 
 /// What a rewind can bring back. By default, nothing.
@@ -94,6 +96,8 @@ pub struct Situation<'a> {
 pub enum HookDecision {
     Allow(String),
     Ask(String),
+    /// A hook would have judged the call, but may not run. The call asks unless it only reads.
+    HeldBack(String),
 }
 
 /// What this machine's sandbox can enforce.

@@ -108,7 +108,8 @@ impl Token {
             Self::Char(own) => *own == c || ignore_case && own.to_lowercase().eq(c.to_lowercase()),
             Self::Any | Self::Star => true,
             Self::Set { negated, ranges } => {
-                ranges.iter().any(|&(low, high)| low <= c && c <= high) != *negated
+                let has = |c: char| ranges.iter().any(|&(low, high)| low <= c && c <= high) != *negated;
+                has(c) || ignore_case && c.to_lowercase().chain(c.to_uppercase()).any(has)
             }
         }
     }

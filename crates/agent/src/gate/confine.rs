@@ -114,7 +114,14 @@ impl Agent {
                 .iter()
                 .filter(|held| held.behavior == behavior && held.rule.tool() == "WebFetch");
             rules
-                .filter_map(|held| Some(held.rule.specifier()?.strip_prefix("domain:")?.to_owned()))
+                .flat_map(|held| {
+                    if behavior == Behavior::Allow {
+                        vec![held.rule.clone()]
+                    } else {
+                        held.rule.alternatives()
+                    }
+                })
+                .filter_map(|rule| Some(rule.specifier()?.strip_prefix("domain:")?.to_owned()))
                 .collect::<Vec<_>>()
         };
         let allowed_by_rules =

@@ -5,7 +5,7 @@ use nibiru_policy::HookDecision;
 use serde_json::{Value, json};
 
 use super::handlers::{Exit, Failure};
-use super::{Outcome, is_detached};
+use super::{Outcome, is_detached, noise};
 use crate::context::clip;
 use crate::{Consent, HookCall};
 
@@ -48,20 +48,32 @@ pub(super) struct Answer {
 type Fit<'a> = &'a dyn Fn(&str) -> String;
 
 impl Answer {
-    pub(super) fn read(hook: &Hook, call: &HookCall, exit: Result<Exit, Failure>, fit: Fit<'_>) -> Self {
+    pub(super) fn read(
+        hook: &Hook,
+        call: &HookCall,
+        exit: Result<Exit, Failure>,
+        input: &Value,
+        fit: Fit<'_>,
+    ) -> Self {
         let outcome = Outcome::new(hook.event);
         let mut answer = Self { outcome, failure: None, warnings: Vec::new(), terminal_sequence: None };
         let handler = clip(&call.handler, 200);
         let who = format!("The {} hook `{handler}` from {}", hook.event, call.origin);
         let fails_closed = hook.on_failure == OnFailure::Block || is_silent_guard(hook, &exit);
-        let read =
-            exit.map_err(|failure| failure.to_string()).and_then(|exit| answer.take_exit(hook, exit, fit));
+        let asks = hook.on_failure == OnFailure::Ask && hook.is_guard() && leaves_call_unjudged(&exit);
+        let read = exit
+            .map_err(|failure| failure.to_string())
+            .and_then(|exit| answer.take_exit(hook, exit, input, fit));
         answer.keep_to_powers(hook, &who);
         if let Err(why) = read {
             let why = fit(why.trim_end());
             answer.warnings.push(format!("{who} failed: {why}"));
             if fails_closed {
                 answer.fail_closed(hook, format!("this required hook failed: {why}"));
+            } else if asks {
+                let reason =
+                    format!("`{handler}` from {} failed, so it has not judged this call: {why}", call.origin);
+                answer.outcome.permission = Some(HookDecision::Ask(reason));
             }
             answer.failure = Some(why);
         }
@@ -76,16 +88,31 @@ impl Answer {
         self.outcome.effects().into_iter().chain(told).collect()
     }
 
-    fn take_exit(&mut self, hook: &Hook, exit: Exit, fit: Fit<'_>) -> Result<(), String> {
+    fn take_exit(&mut self, hook: &Hook, exit: Exit, input: &Value, fit: Fit<'_>) -> Result<(), String> {
         use HookEvent::{SessionStart, UserPromptExpansion, UserPromptSubmit};
         let stdout = exit.stdout.trim_start_matches('\u{feff}').trim();
-        let is_json = stdout.starts_with('{');
-        let understood = match nibiru_model::foreign_json::parse(stdout.as_bytes()) {
-            _ if !is_json => Ok(()),
-            Ok(json) => self.take_json(hook, &json, fit),
-            Err(error) => Err(format!("its output is not one JSON object: {error}. {}", exit.stderr)),
-        };
         let takes_text = matches!(hook.event, SessionStart | UserPromptSubmit | UserPromptExpansion);
+        let whole = stdout.starts_with('{').then(|| nibiru_model::foreign_json::parse(stdout.as_bytes()));
+        let embedded = if matches!(whole, Some(Ok(_))) { None } else { noise::find(stdout) };
+        // Text for the model may quote an answer.
+        let embedded = embedded.filter(|found| found.is_last || !takes_text);
+        let is_json = whole.is_some() || embedded.is_some();
+        let understood = match (whole, embedded) {
+            (Some(Ok(json)), _) => self.take_json(hook, &json, fit),
+            (_, Some(found)) => {
+                let understood = self.take_json(hook, &found.json, fit);
+                // The model must not approve its own call through a hook that prints it.
+                if noise::may_be_quoted(found.text, input) {
+                    self.outcome.permission.take_if(|decision| matches!(decision, HookDecision::Allow(_)));
+                    self.outcome.specific.retain(|specific| specific["decision"]["behavior"] == "deny");
+                }
+                understood
+            }
+            (Some(Err(error)), None) => {
+                Err(format!("its output is not one JSON object: {error}. {}", exit.stderr))
+            }
+            (None, None) => Ok(()),
+        };
         match exit.code {
             0 if takes_text && !is_json && !stdout.is_empty() => self.outcome.context.push(fit(stdout)),
             0 => understood?,
@@ -185,6 +212,15 @@ fn power_of(hook: &Hook) -> Power {
         ) => Power::Blocks,
         _ => Power::None,
     }
+}
+
+/// Whether a failed guard never came to a decision, or gave one that cannot be read.
+/// Any other exit code is the hook's own way to warn and let the call go ahead.
+fn leaves_call_unjudged(exit: &Result<Exit, Failure>) -> bool {
+    // A shell gives 126 and 127 for a program that cannot start, and 128 plus the signal for one that was killed.
+    const CRASHED: std::ops::RangeInclusive<i32> = 126..=192;
+    let Ok(exit) = exit else { return true };
+    CRASHED.contains(&exit.code) || exit.code == 0 && exit.stdout.to_lowercase().contains("decision")
 }
 
 /// SDK programs count on a guard that does not answer to block.

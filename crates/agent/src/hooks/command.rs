@@ -63,7 +63,7 @@ pub(super) fn environment(config: &Config, hook: &Hook) -> Env {
     // These may be inherited from an agent that started this one.
     ["CLAUDE_ENV_FILE", "CLAUDE_EFFORT"].into_iter().for_each(|name| env.remove(name));
     env.set("CLAUDECODE", "1");
-    env.set("CLAUDE_PROJECT_DIR", &config.places.start);
+    env.set("CLAUDE_PROJECT_DIR", hook.project_dir.as_ref().unwrap_or(&config.places.start));
     crate::children::name_process(&mut env);
     env
 }

@@ -120,7 +120,7 @@ async fn call_outside(
     match &hook.handler {
         Handler::Command { command, args, shell, .. } => {
             let line = command::Line { command, args: args.as_deref(), shell: *shell };
-            line.run(&config.places.start, &env, payload).await
+            line.run(hook.project_dir.as_ref().unwrap_or(&config.places.start), &env, payload).await
         }
         Handler::Http { url, headers, allowed_env_vars } => {
             let target = http::Target { url, headers, allowed_env_vars };

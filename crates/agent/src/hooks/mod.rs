@@ -6,9 +6,11 @@ mod command;
 mod defer;
 mod display;
 mod handlers;
+mod held_back;
 mod http;
 mod judge;
 mod lifecycle;
+mod noise;
 mod outcome;
 mod patch;
 mod payload;
@@ -141,11 +143,14 @@ impl Agent {
         fields: impl FnOnce() -> Value,
     ) -> Outcome {
         let mut outcome = Outcome::new(event);
+        let held_back = proposal.map(|call| self.held_back_guards(event, call)).unwrap_or_default();
         if !self.has_hooks(event) {
+            outcome.permission = held_back::decision(&held_back, &[]);
             return outcome;
         }
         let payload = Arc::new(merged(self.common_fields(event), fields()));
         let mut hooks = self.matching_hooks(event, &payload, proposal);
+        outcome.permission = held_back::decision(&held_back, &hooks);
         hooks.retain(|hook| !hook.once || lock(&self.shared.hooks.spent).insert(identity(hook)));
         let (detached, awaited): (Vec<_>, Vec<_>) = hooks.into_iter().partition(is_detached);
         for hook in detached {
@@ -174,7 +179,8 @@ impl Agent {
     /// Those of skills, of the agent's definition and of the embedding program.
     fn added_hooks(&self, is_wanted: impl Fn(&Hook) -> bool) -> Vec<Hook> {
         let callbacks = self.shared.setup.callback_hooks.iter().map(|callback| &callback.hook);
-        lock(&self.own_hooks).iter().chain(callbacks).filter(|hook| is_wanted(hook)).cloned().collect()
+        let may_run = |hook: &&Hook| is_wanted(hook) && !hook.is_held_back;
+        lock(&self.own_hooks).iter().chain(callbacks).filter(may_run).cloned().collect()
     }
 
     fn matching_hooks(&self, event: HookEvent, payload: &Value, proposal: Option<&Proposal>) -> Vec<Hook> {

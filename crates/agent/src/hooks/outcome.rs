@@ -34,8 +34,14 @@ impl Outcome {
         self.defers |= other.defers;
         self.context.extend(other.context);
         self.specific.extend(other.specific);
-        if !matches!(self.permission, Some(HookDecision::Ask(_))) {
-            self.permission = other.permission.or(self.permission.take());
+        let strictness = |decision: &Option<HookDecision>| match decision {
+            None => 0,
+            Some(HookDecision::Allow(_)) => 1,
+            Some(HookDecision::HeldBack(_)) => 2,
+            Some(HookDecision::Ask(_)) => 3,
+        };
+        if strictness(&other.permission) > strictness(&self.permission) {
+            self.permission = other.permission;
         }
     }
 

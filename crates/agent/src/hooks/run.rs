@@ -39,7 +39,8 @@ impl Agent {
             result.stdout = loaded.without_keys(&exit.stdout).into_owned();
             result.stderr = loaded.without_keys(&exit.stderr).into_owned();
         }
-        let answer = Answer::read(hook, &running.call, exit, &|text| self.fit_hook_text(text));
+        let answer =
+            Answer::read(hook, &running.call, exit, &payload["tool_input"], &|text| self.fit_hook_text(text));
         (running.result.end, running.word) = match (&answer.failure, &answer.outcome.block) {
             (Some(why), _) => {
                 (HookEnd::Failed, format!("failed: {}", why.lines().next().unwrap_or_default()))

@@ -55,7 +55,8 @@ impl Agent {
         let payload = merged(merged(self.common_fields(event), fields), call_fields.unwrap_or_default());
         self.inform(format!("Payload: {payload}"));
         if all.is_empty() {
-            let is_trusted = self.shared.loaded().config.trust == nibiru_config::Trust::Trusted;
+            let config = &self.shared.loaded().config;
+            let is_trusted = config.trust == nibiru_config::Trust::Trusted && config.gained().is_empty();
             let hint = if is_trusted { "" } else { "; the folder's own count only with --trust" };
             return Err(Ending::Failed(format!("no {event} hook is in force{hint}")));
         }

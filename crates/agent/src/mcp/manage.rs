@@ -34,6 +34,14 @@ impl Agent {
                 if !shared.definitions().iter().any(|definition| definition.name == server) {
                     return Err(format!("No MCP server is named `{server}`."));
                 }
+                // A server that the folder has gained needs a yes to its definition, not only to its name.
+                let mut gained = shared.loaded().config.gained();
+                gained.retain(|item| enabled && item.what == format!("MCP server {server}"));
+                if !gained.is_empty() {
+                    nibiru_config::remember_trust(&shared.setup.places, &gained)
+                        .map_err(|it| it.to_string())?;
+                    shared.replace_loaded(crate::loaded::Loaded::new(&shared.setup, Some(&shared.loaded())));
+                }
                 set_mcp_server_enabled(&shared.setup.places, &server, enabled)
                     .map_err(|problem| problem.to_string())?;
                 lock(&shared.mcp.0).outdate();

@@ -83,7 +83,10 @@ impl Prompts {
             prompts.read_folder(&config.places.nibiru_home.join("prompts"), "");
         }
         if !config.flags.bare && config.trust == Trust::Trusted {
-            prompts.read_folder(&config.places.start.join(".nibiru/prompts"), "");
+            let mut project = Self::default();
+            project.read_folder(&config.places.start.join(".nibiru/prompts"), "");
+            prompts.own.extend(project.own.into_iter().filter(|(name, _)| !config.holds_back_prompt(name)));
+            prompts.problems.extend(project.problems);
         }
         prompts.read_profiles();
         prompts

@@ -52,7 +52,7 @@ pub enum McpState {
     NeedsLogin,
     Failed(String),
     Disabled,
-    /// Its folder is not trusted.
+    /// Its folder is not trusted, or has gained it since.
     HeldBack,
     /// A setting or a managed file rules it out.
     Blocked,

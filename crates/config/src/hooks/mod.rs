@@ -5,6 +5,7 @@ mod matcher;
 mod parse;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use nibiru_policy::Rule;
@@ -79,6 +80,12 @@ pub struct Hook {
     pub variables: Vec<(String, String)>,
     pub source: Source,
     pub line: Option<usize>,
+    /// For a guard from above the start directory, the folder that it takes for the project.
+    pub project_dir: Option<PathBuf>,
+    /// It waits for the user's yes, and must not run.
+    pub is_held_back: bool,
+    /// Of its event, matcher and fields as they were written.
+    digest: blake3::Hash,
 }
 
 impl Hook {
@@ -91,13 +98,22 @@ impl Hook {
             condition: None,
             timeout: timeout.and_then(seconds).unwrap_or_else(|| parse::default_timeout(&handler, event)),
             handler,
-            on_failure: OnFailure::Continue,
+            on_failure: OnFailure::default(),
             status_message: None,
             once: false,
             variables: Vec::new(),
             source: Source::trusted(crate::Layer::Flag, "the calling program"),
             line: None,
+            project_dir: None,
+            is_held_back: false,
+            digest: blake3::hash(id.as_bytes()),
         })
+    }
+
+    /// Whether it can refuse a call before that runs.
+    pub fn is_guard(&self) -> bool {
+        let is_detached = matches!(self.handler, Handler::Command { is_async, async_rewake, .. } if is_async || async_rewake);
+        matches!(self.event, HookEvent::PreToolUse | HookEvent::PreSkillShellCommand) && !is_detached
     }
 
     fn does_the_same_as(&self, other: &Self) -> bool {
@@ -107,11 +123,12 @@ impl Hook {
             && self.on_failure == other.on_failure
             && self.once == other.once
             && self.variables == other.variables
+            && self.project_dir == other.project_dir
     }
 
     pub(crate) fn held_back(&self) -> HeldBack {
         let what = format!("{} hook", self.event.name());
-        HeldBack { path: self.source.path.clone(), what, detail: self.handler.summary(), runs: true }
+        HeldBack::new(&self.source.path, what, self.handler.summary()).defined_by(self.digest, true)
     }
 }
 
@@ -195,7 +212,9 @@ pub(crate) fn command_line(command: &str, args: &[String]) -> String {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OnFailure {
+    /// A guard's call asks. At other events the action goes ahead.
     #[default]
+    Ask,
     Continue,
     Block,
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Handler, Hook, HookEvent, Matcher, OnFailure};
 use crate::json::{Node, or_report};
-use crate::{Problem, Source};
+use crate::{HeldBack, Problem, Source};
 
 const MAX_HOOKS_PER_FILE: usize = 1000;
 const MAX_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -125,6 +125,9 @@ fn hook(
         variables: Vec::new(),
         source: source.clone(),
         line: node.line(),
+        project_dir: None,
+        is_held_back: false,
+        digest: HeldBack::digest_of(&serde_json::json!([event.name(), matcher.as_str(), node.value])),
     })
 }
 

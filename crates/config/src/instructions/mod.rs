@@ -20,6 +20,7 @@ pub struct Instructions {
     /// In the order for the model: the widest scope first, and each import after the file that names it.
     pub files: Vec<InstructionFile>,
     pub problems: Vec<Problem>,
+    pub(crate) held_back: Vec<crate::HeldBack>,
     /// Rules with `paths` that no file has matched yet.
     waiting: Vec<WaitingRule>,
     /// The real paths of all that has been read.

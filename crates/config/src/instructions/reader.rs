@@ -74,12 +74,13 @@ impl Reader<'_> {
     }
 
     fn file(&mut self, source: Source) {
-        let places = &self.config.places;
-        if !self.all.watch.add(&source.path)
-            || matches!(source.layer, Layer::Project | Layer::Local) && places.is_superseded(&source.path)
-            || or_report(self.config.check_link(&source), &mut self.all.problems).is_none()
-        {
+        let is_projects = matches!(source.layer, Layer::Project | Layer::Local);
+        if !self.all.watch.add(&source.path) || is_projects && self.config.places.is_superseded(&source.path) {
             return;
+        }
+        if let Err(held) = self.config.check_link(&source) {
+            self.all.problems.push(held.link_problem());
+            return self.all.held_back.push(held);
         }
         let Some(text) = self.read(&source) else { return };
         let (mut front, body) = Frontmatter::parse(&source.path, &text);
@@ -165,8 +166,10 @@ impl Reader<'_> {
             return None;
         } else if hops >= MAX_IMPORT_HOPS {
             problem(&format!("imports go only {MAX_IMPORT_HOPS} deep"))
-        } else if !parent.trusted && !crate::trust::is_content_of(&real(&path), &[places.top(), self.base]) {
-            problem("it is outside this folder, which is not trusted")
+        } else if let Err(held) = self.config.check_import(parent, &path, self.base) {
+            let problem = problem(&format!("it is {}", held.reason()));
+            self.all.held_back.push(held);
+            problem
         } else {
             return Some(path);
         };

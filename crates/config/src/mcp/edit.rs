@@ -10,6 +10,7 @@ use crate::disk::Readers;
 use crate::json::Document;
 use crate::settings::edit::{edit_json, input};
 use crate::state::{self, UserState};
+use crate::trust::remember_own_edit;
 use crate::{McpServer, Places, Problem, Scope, Source};
 
 /// `definition` is as in `.mcp.json`. Returns the file that was written; a name that the scope has already fails.
@@ -29,7 +30,7 @@ pub fn add_mcp_server(
     let document = Document::of(&path, Map::from_iter([(name.to_owned(), definition.clone())]));
     let node = document.top().get(name).ok_or_else(|| Problem::new(&path, "a definition is an object"))?;
     let mut problems = Vec::new();
-    McpServer::parse(
+    let server = McpServer::parse(
         name.into(),
         &node,
         &Source::trusted(scope.layer(), &path),
@@ -40,6 +41,7 @@ pub fn add_mcp_server(
 
     let taken = || Problem::new(&path, format!("already has a server named `{name}`; remove that one first"));
     if scope == Scope::Project {
+        remember_own_edit(places, &[server.held_back()])?;
         edit_json(&path, Readers::Anyone, |top| {
             let servers = servers_of(top)
                 .ok_or_else(|| Problem::new(&path, "`mcpServers` is not an object; mend it first"))?;

@@ -13,7 +13,8 @@ use crate::json::{Document, Node, or_report};
 use crate::state::{self, ProjectState, UserState};
 use crate::variables::{lookup, substitute};
 use crate::{
-    Config, Layer, McpServer, Plugin, Problem, Scope, ServerPattern, ServerState, Source, Transport, Trust,
+    Config, Customization, HeldBack, Layer, McpServer, Plugin, Problem, Scope, ServerPattern, ServerState,
+    Source, Transport, Trust,
 };
 
 pub(crate) const PROJECT_FILE: &str = ".mcp.json";
@@ -47,11 +48,9 @@ impl McpServers {
             if is_managed && server.source.layer != Layer::Managed && server.transport != Transport::Sdk {
                 server.state = ServerState::Blocked;
             } else if server.state != ServerState::Blocked {
-                server.state = state_of(config, server, &own);
+                server.state = state_of(config, server, &own, &mut catalog.held_back);
             }
         }
-        catalog.held_back =
-            found.iter().filter(|it| it.state == ServerState::HeldBack).map(McpServer::held_back).collect();
         // Allow rules and hooks name servers, so a stranger's must not take the name of one of the user's.
         catalog.fill(found, |_| true);
         catalog
@@ -192,7 +191,7 @@ fn projects<'s>(config: &Config, state: &'s UserState) -> impl Iterator<Item = &
     state.projects.get(start).filter(|_| start != project).into_iter().chain(state.projects.get(project))
 }
 
-fn state_of(config: &Config, server: &McpServer, own: &UserState) -> ServerState {
+fn state_of(config: &Config, server: &McpServer, own: &UserState, held: &mut Vec<HeldBack>) -> ServerState {
     let settings = &config.settings;
     let listed = |state: &UserState, list: fn(&ProjectState) -> &Vec<String>| {
         projects(config, state).any(|project| list(project).contains(&server.name))
@@ -212,8 +211,15 @@ fn state_of(config: &Config, server: &McpServer, own: &UserState) -> ServerState
         || settings.enable_all_project_mcp_servers
         || settings.enabled_mcpjson_servers.contains(&server.name)
         || listed(claude, |it| &it.enabled_mcpjson_servers);
-    let let_in = server.source.trusted || config.flags.headless || config.trust == Trust::Trusted && approved;
-    if let_in { ServerState::Enabled } else { ServerState::HeldBack }
+    let is_users =
+        server.source.layer != Layer::Project || server.source.path.parent() == Some(&config.places.home);
+    if is_users || config.runs_unseen || !server.source.trusted && config.trust == Trust::Trusted && approved
+    {
+        return ServerState::Enabled;
+    }
+    let Err(item) = config.admit(&server.source, server.held_back()) else { return ServerState::Enabled };
+    held.push(item);
+    ServerState::HeldBack
 }
 
 /// A denial wins. Where the allow-list names commands or URLs, a server of that kind cannot pass by its name alone.
@@ -234,5 +240,7 @@ fn is_allowed(config: &Config, server: &McpServer) -> bool {
     let passes = |list: &Vec<ServerPattern>| {
         list.iter().filter_map(by_transport).max().unwrap_or_else(|| list.iter().any(by_name))
     };
-    !is_denied && config.settings.allowed_mcp_servers.as_ref().is_none_or(passes)
+    let is_locked =
+        server.transport != Transport::Sdk && config.is_locked(Customization::Mcp, server.source.layer);
+    !is_denied && !is_locked && config.settings.allowed_mcp_servers.as_ref().is_none_or(passes)
 }

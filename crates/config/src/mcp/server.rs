@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::hooks::{command_line, seconds};
 use crate::json::Node;
 use crate::settings::types::Scalar;
+use crate::settings::view::{MASK, is_secret};
 use crate::{HeldBack, Problem, Source};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -29,6 +30,10 @@ pub struct McpServer {
     pub always_load: bool,
     pub state: ServerState,
     pub source: Source,
+    /// For the question about trust: the other fields that bear on what runs or is sent, without secrets.
+    extras: String,
+    /// Of its definition as it was written.
+    digest: blake3::Hash,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,7 +41,7 @@ pub enum ServerState {
     Enabled,
     /// The user switched it off.
     Disabled,
-    /// Its folder is not trusted.
+    /// Its folder is not trusted, or has gained it since.
     HeldBack,
     /// `allowedMcpServers`, `deniedMcpServers` or `managed-mcp.json` rules it out.
     Blocked,
@@ -162,13 +167,32 @@ impl McpServer {
             always_load: written.always_load,
             state: if written.disabled { ServerState::Disabled } else { ServerState::Enabled },
             source: source.clone(),
+            extras: extras(node),
+            digest: HeldBack::digest_of(node.value),
         })
     }
 
     pub(crate) fn held_back(&self) -> HeldBack {
         let what = format!("MCP server {}", self.name);
-        HeldBack { path: self.source.path.clone(), what, detail: self.summary.clone(), runs: true }
+        let detail = format!("{}{}", self.summary, self.extras);
+        HeldBack::new(&self.source.path, what, detail).defined_by(self.digest, true)
     }
+}
+
+fn extras(server: &Node<'_>) -> String {
+    let text = |node: &Node<'_>| node.value.as_str().map_or_else(|| node.value.to_string(), str::to_owned);
+    let mut parts = Vec::new();
+    for key in ["cwd", "headersHelper"] {
+        parts.extend(server.get(key).map(|node| format!("{key} {}", text(&node))));
+    }
+    for (key, table) in server.fields().filter(|(key, _)| matches!(*key, "env" | "headers")) {
+        for (name, node) in table.fields() {
+            // A variable's name says which of the user's secrets the server would get.
+            let is_hidden = (key == "headers" || is_secret(&[key, name])) && !text(&node).contains("${");
+            parts.push(format!("{name}={}", if is_hidden { MASK.into() } else { text(&node) }));
+        }
+    }
+    if parts.is_empty() { String::new() } else { format!(" (with {})", parts.join(", ")) }
 }
 
 /// Reads `env` or `headers` by hand, so that no message quotes a value.

@@ -21,6 +21,7 @@ struct Place<'a> {
 impl Config {
     /// Refuses a marketplace, or a plugin that has none, that managed settings rule out.
     pub fn check_marketplace(&self, source: &MarketplaceSource) -> Result<(), String> {
+        self.refusal().map_or(Ok(()), Err)?;
         self.check_not_blocked(source)?;
         match &self.settings.strict_known_marketplaces {
             Some(allowed) if !allowed.iter().any(|entry| self.names(entry, source, true)) => {
@@ -58,7 +59,10 @@ impl Config {
         let listed = MarketplaceSource::deserialize(entry).unwrap_or(MarketplaceSource::Unsupported);
         let listed = self.place(&listed);
         let agrees = |listed: Option<&str>, given| listed == given || !allows && listed.is_none();
-        let is_covered = !allows && Path::new(&place.path).starts_with(&listed.path);
+        // `owner/*` stands for each repository of that owner.
+        let owner = listed.path.strip_suffix("/*").filter(|_| !listed.host.is_empty());
+        let is_covered =
+            (!allows || owner.is_some()) && Path::new(&place.path).starts_with(owner.unwrap_or(&listed.path));
         !listed.path.is_empty()
             && listed.host == place.host
             && (listed.path == place.path || is_covered)

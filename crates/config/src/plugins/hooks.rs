@@ -13,7 +13,7 @@ impl Config {
         plugin: Option<&Plugin>,
     ) -> Vec<Hook> {
         let hooks = front.with("hooks", |table, problems| Some(parse(table, source, plugin, problems)));
-        hooks.filter(|_| self.may_run(source.layer)).unwrap_or_default()
+        hooks.filter(|_| self.may_hook(source.layer)).unwrap_or_default()
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) struct Found {
 
 pub(crate) fn find(config: &Config, watch: &mut Watch) -> Found {
     let mut found = Found::default();
-    for dir in &config.flags.plugin_dirs {
+    for dir in config.flags.plugin_dirs.iter().filter(|_| !config.settings.disable_sideload_flags) {
         let root = real(&config.places.resolve(&config.places.start, &dir.to_string_lossy()));
         found.add(config, None, None, root, &config.places.nibiru_home, watch);
     }

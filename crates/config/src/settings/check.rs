@@ -8,13 +8,18 @@ use serde_json::{Map, Value, json};
 use crate::json::{Node, respelled};
 use crate::{Layer, Problem, Settings};
 
-const MANAGED_ONLY: [&str; 7] = [
+const MANAGED_ONLY: [&str; 12] = [
     "allowManagedPermissionRulesOnly",
     "allowManagedHooksOnly",
     "allowManagedMcpServersOnly",
     "strictKnownMarketplaces",
     "blockedMarketplaces",
+    "strictPluginOnlyCustomization",
+    "disableSideloadFlags",
+    "allowedProviders",
+    "deniedModels",
     "claudeMd",
+    "sandbox.filesystem.allowManagedReadPathsOnly",
     "sandbox.network.allowManagedDomainsOnly",
 ];
 
@@ -61,6 +66,11 @@ impl<'a> Checker<'a, '_> {
         if let Some(reason) = self.why_misplaced(node.value) {
             return self.refuse(node.problem(reason).into_note());
         }
+        if self.layer.is_in_folder() && self.selects("bypassPermissions", node.value) {
+            let fix = "use --permission-mode, or move it to the user's settings";
+            return self
+                .refuse(node.problem(format!("a project's files never select bypassPermissions; {fix}")));
+        }
         if default.is_object() {
             return self.object(node, default);
         }
@@ -106,10 +116,15 @@ impl<'a> Checker<'a, '_> {
         if self.layer != Layer::Managed && MANAGED_ONLY.contains(&key.as_str()) {
             return Some("counts only in managed settings");
         }
-        let is_users =
-            NOT_FROM_A_FOLDER.contains(&key.as_str()) || key == "permissions.defaultMode" && value == "auto";
+        let is_users = NOT_FROM_A_FOLDER.contains(&key.as_str()) || self.selects("auto", value);
         (is_users && self.layer.is_in_folder())
             .then_some("does not count in a project's files; move it to the user's settings")
+    }
+
+    fn selects(&self, mode: &str, value: &Value) -> bool {
+        // serde also reads a variant from an object with its name as the key.
+        let names = |value: &Value| respelled(value) == mode || value.get(mode).is_some();
+        self.keys == ["permissions", "defaultMode"] && names(value)
     }
 
     fn refuse(&mut self, problem: Problem) -> Option<Value> {
@@ -128,11 +143,16 @@ fn unknown_key(key: &str, node: &Node<'_>, known: &Value) -> Problem {
     if let Some((_, instead)) = UNSUPPORTED.iter().find(|(name, _)| *name == key) {
         return node.problem(format!("is not supported; {instead}")).into_note();
     }
+    if key.parse::<crate::HookEvent>().is_ok() {
+        return node.problem("does not run; it belongs inside `hooks`");
+    }
     let message = match key {
         "mcpServers" => "servers do not belong in settings; put them in .mcp.json, or use `nibiru mcp add`",
         "allow" | "ask" | "deny" | "defaultMode" | "additionalDirectories" => "belongs inside `permissions`",
-        "allowedTools" | "ignorePatterns" => "is no longer a setting; write rules under `permissions`",
-        _ if key.parse::<crate::HookEvent>().is_ok() => "belongs inside `hooks`",
+        "ignorePatterns" => {
+            return node.problem("hides nothing; write `Read(...)` rules under `permissions.deny`");
+        }
+        "allowedTools" => "is no longer a setting; write rules under `permissions`",
         _ => "is not a setting that nibiru uses",
     };
     node.problem(message).into_note()

@@ -7,29 +7,32 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRoo
 use nibiru_policy::{Behavior, Rule};
 use serde_json::Value;
 
+use super::admit::items_of;
 use super::check::nested;
 use super::layer::{Found, file_name};
 use super::view::split_key;
 use crate::disk::{self, Readers};
 use crate::json::{Document, syntax_problem};
-use crate::{Places, Problem, Scope, Trust};
+use crate::trust::remember_own_edit;
+use crate::{HeldBack, Places, Problem, Scope};
 
 /// The `.nibiru` settings file of a scope. Claude Code's files are never written.
 #[derive(Debug, Clone)]
 pub struct SettingsFile {
     pub path: PathBuf,
     scope: Scope,
+    places: Places,
 }
 
 impl SettingsFile {
     pub fn of(places: &Places, scope: Scope) -> Self {
         let [_, folder] = places.folders(scope);
-        Self { path: folder.join(file_name(scope)), scope }
+        Self { path: folder.join(file_name(scope)), scope, places: places.clone() }
     }
 
     /// `key` has dots, as in `sandbox.enabled` or `env.RUST_LOG`.
     pub fn set(&self, key: &str, value: &Value) -> Result<(), Problem> {
-        let keys = self.check(key, value)?;
+        let keys = self.accept(key, value)?;
         self.edit(|top| {
             let (name, section) = self.section(top, &keys)?;
             match section.get(name) {
@@ -82,7 +85,7 @@ impl SettingsFile {
 
     /// Adds to the list under `key`, unless the item is there already.
     pub fn add_item(&self, key: &str, item: Value) -> Result<(), Problem> {
-        let keys = self.check(key, &Value::Array(vec![item.clone()]))?;
+        let keys = self.accept(key, &Value::Array(vec![item.clone()]))?;
         self.edit(|top| {
             let (name, section) = self.section(top, &keys)?;
             let lone = section
@@ -130,16 +133,26 @@ impl SettingsFile {
         })
     }
 
+    /// Checks a value that is about to be written, and notes that the user has seen it.
+    fn accept<'k>(&self, key: &'k str, value: &Value) -> Result<Vec<&'k str>, Problem> {
+        let (keys, items) = self.check(key, value)?;
+        if self.scope != Scope::User {
+            remember_own_edit(&self.places, &items)?;
+        }
+        Ok(keys)
+    }
+
     /// Refuses a value that would not load without a problem.
-    fn check<'k>(&self, key: &'k str, value: &Value) -> Result<Vec<&'k str>, Problem> {
+    fn check<'k>(&self, key: &'k str, value: &Value) -> Result<(Vec<&'k str>, Vec<HeldBack>), Problem> {
         let unknown = || {
             Problem::new(&self.path, format!("`{key}` is not a setting; `nibiru config schema` lists them"))
         };
         let keys = split_key(key).ok_or_else(unknown)?;
         let Value::Object(fields) = nested(&keys, value.clone()) else { return Err(unknown()) };
         let mut found = Found::default();
-        found.add(Ok(Some(Document::of(&self.path, fields))), self.scope.layer(), &self.path, Trust::Trusted);
-        found.problems.into_iter().next().map_or(Ok(keys), Err)
+        let parsed = found.parse(Ok(Some(Document::of(&self.path, fields))), self.scope.layer(), &self.path);
+        let items = parsed.as_ref().map(items_of).unwrap_or_default();
+        found.problems.into_iter().next().map_or(Ok((keys, items)), Err)
     }
 
     /// The last key, and the object that holds it, made if need be.

@@ -2,22 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use nibiru_policy::{Behavior, Origin, Permission, Rule, RuleError};
+use nibiru_policy::{Behavior, Mode, Origin, Permission, Rule, RuleError};
 use serde_json::Value;
 
-use super::check::{DEFAULTS, good_entries, is_section};
-use super::doubts::doubt;
+use super::admit::Filter;
+use super::check::good_entries;
+use super::managed::unenforced;
+use super::meant::{as_meant, gather_restrictions};
+use super::merge::merged;
 use crate::disk::Watch;
 use crate::json::{Document, Node, or_report};
+use crate::places::folders_in;
+use crate::trust::FolderTrust;
 use crate::{Flags, HeldBack, Hook, Layer, Places, Problem, Scope, Source, Trust, hooks};
 
 const MAX_PROBLEMS_PER_FILE: usize = 50;
 
 /// A managed switch, and the list that it reserves for managed settings.
-const RESERVED_LISTS: [(&str, &str, &str); 3] = [
+const RESERVED_LISTS: [(&str, &str, &str); 4] = [
     ("/allowManagedPermissionRulesOnly", "/permissions", "allow"),
     ("/allowManagedMcpServersOnly", "", "allowedMcpServers"),
     ("/sandbox/network/allowManagedDomainsOnly", "/sandbox/network", "allowedDomains"),
+    ("/sandbox/filesystem/allowManagedReadPathsOnly", "/sandbox/filesystem", "allowRead"),
 ];
 
 /// What counts of one file.
@@ -29,6 +35,15 @@ pub(crate) struct LayerFile {
     pub(crate) value: Value,
 }
 
+/// All that is well-formed in one file, before trust has its say.
+pub(crate) struct Parsed {
+    pub(crate) file: LayerFile,
+    pub(crate) rules: Vec<Permission>,
+    pub(crate) hooks: Vec<Hook>,
+    /// It lies above the start directory, so only its restrictions and guards count.
+    pub(crate) is_parent: bool,
+}
+
 /// Each list has the weakest layer first.
 #[derive(Default)]
 pub(crate) struct Found {
@@ -36,25 +51,38 @@ pub(crate) struct Found {
     pub(crate) rules: Vec<Permission>,
     pub(crate) hooks: Vec<Hook>,
     pub(crate) held_back: Vec<HeldBack>,
+    pub(crate) held_back_guards: Vec<Hook>,
+    /// See [`crate::Config::runs_unseen`].
+    pub(crate) runs_unseen: bool,
+    /// The managed restrictions that cannot be enforced.
+    pub(crate) unenforced: Vec<Problem>,
     pub(crate) denies_unknown: bool,
     pub(crate) problems: Vec<Problem>,
 }
 
-pub(crate) fn read_all(places: &Places, flags: &Flags, trust: Trust, watch: &mut Watch) -> Found {
+pub(crate) fn read_all(places: &Places, flags: &Flags, trust: &FolderTrust, watch: &mut Watch) -> Found {
     let mut found = Found::default();
+    let mut all = Vec::new();
     for (scope, path) in scope_files(places, flags) {
-        let layer = scope.layer();
         let anchor = if scope == Scope::User { path.parent().unwrap_or(&places.home) } else { &places.start };
         watch.add(&path);
-        found.add(
-            Document::read(&path),
-            layer,
-            anchor,
-            if layer.is_in_folder() { trust } else { Trust::Trusted },
-        );
+        let Some(mut parsed) = found.parse(Document::read(&path), scope.layer(), anchor) else { continue };
+        if scope == Scope::Local && places.start != places.top() && !path.starts_with(&places.start) {
+            parsed.hold_from(places.top());
+        }
+        if flags.bare {
+            parsed.hooks.clear();
+        }
+        all.push(parsed);
     }
-    if flags.bare {
-        found.hooks.clear();
+    for (dir, path) in parent_files(places, flags) {
+        watch.add(&path);
+        let Some(mut parsed) = found.parse(Document::read(&path), Layer::Project, dir) else { continue };
+        parsed.is_parent = true;
+        let written = std::mem::take(&mut parsed.rules);
+        parsed.rules = anchored(&written, dir);
+        parsed.start_guards_in(dir);
+        all.push(parsed);
     }
     if let Some(argument) = &flags.settings {
         let path = places.start.join(argument);
@@ -62,12 +90,14 @@ pub(crate) fn read_all(places: &Places, flags: &Flags, trust: Trust, watch: &mut
         let anchor = path.parent().filter(|_| is_file).unwrap_or(&places.start);
         watch.add(&path);
         let document = Document::from_flag("--settings", argument, &places.start);
-        found.add(document.map(Some), Layer::Flag, anchor, Trust::Trusted);
+        all.extend(found.parse(document.map(Some), Layer::Flag, anchor));
     }
     for path in managed_files(places, watch) {
         watch.add(&path);
-        found.add(Document::read(&path), Layer::Managed, &places.start, Trust::Trusted);
+        all.extend(found.parse(Document::read(&path), Layer::Managed, &places.start));
     }
+    all.sort_by_key(|parsed| (parsed.file.source.layer, !parsed.is_parent));
+    found.take(all, flags, trust);
     found.reserve_lists_for_managed();
     found
 }
@@ -114,6 +144,55 @@ fn scope_files(places: &Places, flags: &Flags) -> Vec<(Scope, PathBuf)> {
     files
 }
 
+/// The project files above the start directory, up to the top of the repository, each with its directory.
+fn parent_files<'p>(places: &'p Places, flags: &Flags) -> Vec<(&'p Path, PathBuf)> {
+    let mut files = Vec::new();
+    for dir in places.up_to_top().skip(1).filter(|_| flags.discovers(Scope::Project)) {
+        let folders = folders_in(dir).into_iter().rev().filter(|folder| !places.is_user_folder(folder));
+        files.extend(folders.map(|folder| (dir, folder.join(file_name(Scope::Project)))));
+    }
+    files.reverse();
+    files
+}
+
+/// The deny and ask rules as they would hold in a session that started in `dir`.
+fn anchored(rules: &[Permission], dir: &Path) -> Vec<Permission> {
+    let mut all = Vec::new();
+    for held in rules.iter().filter(|held| held.behavior != Behavior::Allow) {
+        let rules = held.rule.anchored().into_iter();
+        all.extend(rules.map(|rule| Permission { rule, anchor: dir.into(), ..held.clone() }));
+    }
+    all
+}
+
+impl Parsed {
+    /// Makes the restrictions of a file at the top of the repository hold from there as well.
+    fn hold_from(&mut self, top: &Path) {
+        let mut more = anchored(&self.rules, top);
+        more.retain(|added| {
+            added.rule.specifier().is_some_and(|text| text.trim_start_matches('!').starts_with('/'))
+        });
+        self.rules.extend(more);
+        self.start_guards_in(top);
+    }
+
+    fn start_guards_in(&mut self, dir: &Path) {
+        for hook in self.hooks.iter_mut().filter(|hook| hook.is_guard()) {
+            hook.project_dir = Some(dir.into());
+        }
+    }
+}
+
+/// Whether a run with nobody to ask has said by other means that the folder's programs may start.
+fn runs_unseen(flags: &Flags, own: &Value, all: &Value) -> bool {
+    let bypass = Mode::BypassPermissions;
+    let is_chosen =
+        flags.mode.map_or(own["permissions"]["defaultMode"] == bypass.name(), |mode| mode == bypass);
+    let is_bypass = is_chosen && all["permissions"].get("disableBypassPermissionsMode").is_none();
+    let names_project = flags.setting_sources.as_ref().is_some_and(|scopes| scopes.contains(&Scope::Project));
+    flags.headless && (is_bypass || names_project)
+}
+
 fn managed_files(places: &Places, watch: &mut Watch) -> Vec<PathBuf> {
     let mut files = watch.list(&places.managed_dir.join("managed-settings.d"));
     files.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
@@ -122,64 +201,75 @@ fn managed_files(places: &Places, watch: &mut Watch) -> Vec<PathBuf> {
 }
 
 impl Found {
-    pub(crate) fn add(
+    pub(crate) fn parse(
         &mut self,
         read: Result<Option<Document>, Problem>,
         layer: Layer,
         anchor: &Path,
-        trust: Trust,
-    ) {
-        let document = match read {
-            Ok(Some(document)) => document,
-            Ok(None) => return,
-            Err(problem) => return self.lose_denies(problem),
+    ) -> Option<Parsed> {
+        let mut document = match read {
+            Ok(document) => document?,
+            Err(problem) => {
+                self.unenforced.extend((layer == Layer::Managed).then(|| Problem {
+                    message: format!("{}; nibiru does not start without its restrictions", problem.message),
+                    ..problem.clone()
+                }));
+                self.lose_denies(problem);
+                return None;
+            }
         };
-        let top = document.top();
-        let source = Source { layer, path: top.path.into(), trusted: trust == Trust::Trusted };
         let mut problems = Vec::new();
-        let mut value = good_entries(&top, layer, &mut problems);
-        self.hold_back(&mut value, "", &DEFAULTS, top.path, trust);
-
-        let mut rules = rules_in(&top, anchor, &mut problems);
-        rules.retain(|rule| trust.lets_in(&format!("permissions.{}", rule.behavior.name())));
-        self.rules.extend(rules);
-
+        gather_restrictions(&mut document, &mut problems);
+        let top = document.top();
+        let source = Source::trusted(layer, top.path);
+        let value = good_entries(&top, layer, &mut problems);
+        let rules = rules_in(&top, anchor, &mut problems);
         let hooks =
             top.get("hooks").map(|table| hooks::parse(&table, &source, &mut problems)).unwrap_or_default();
-        if trust.lets_in("hooks") {
-            self.hooks.extend(hooks);
-        } else {
-            self.held_back.extend(hooks.iter().map(Hook::held_back));
-        }
-
         self.report(problems, top.path);
         if let Some(node) = unreadable_denies(&top) {
             self.lose_denies(node.problem("cannot be read"));
         }
-        self.files.push(LayerFile { source, anchor: anchor.into(), value });
+        if layer == Layer::Managed {
+            let lost = unenforced(&top, &value);
+            // This holds a session that was running when the file changed.
+            self.denies_unknown |= !lost.is_empty();
+            self.problems.extend(lost.iter().cloned());
+            self.unenforced.extend(lost);
+        }
+        Some(Parsed {
+            file: LayerFile { source, anchor: anchor.into(), value },
+            rules,
+            hooks,
+            is_parent: false,
+        })
     }
 
-    /// Moves all that trust does not let in from a section to the list of what is held back.
-    fn hold_back(&mut self, section: &mut Value, prefix: &str, defaults: &Value, path: &Path, trust: Trust) {
-        let Some(fields) = section.as_object_mut() else { return };
-        fields.retain(|name, value| {
-            let key = format!("{prefix}{name}");
-            if trust.lets_in(&key) {
-                return true;
+    /// Keeps of the folder's files what its trust lets in, and the others whole.
+    fn take(&mut self, all: Vec<Parsed>, flags: &Flags, trust: &FolderTrust) {
+        let files: Vec<LayerFile> = all.iter().map(|parsed| parsed.file.clone()).collect();
+        let own: Vec<LayerFile> =
+            files.iter().filter(|file| !file.source.layer.is_in_folder()).cloned().collect();
+        let own = merged(&own);
+        self.runs_unseen = runs_unseen(flags, &own, &merged(&files));
+        for mut parsed in all {
+            if parsed.file.source.layer.is_in_folder() {
+                parsed.file.source.trusted = trust.trust == Trust::Trusted;
+                let filter =
+                    Filter { trust, runs_unseen: self.runs_unseen, own: &own, below: merged(&self.files) };
+                let taken = filter.apply(&mut parsed);
+                self.held_back.extend(taken.held_back);
+                self.held_back_guards.extend(taken.guards);
+                self.files.extend(taken.child_env);
             }
-            if is_section(&defaults[name]) {
-                self.hold_back(value, &format!("{key}."), &defaults[name], path, trust);
-                return value.as_object().is_some_and(|rest| !rest.is_empty());
-            }
-            if key != "hooks" && *value != defaults[name] {
-                self.held_back.push(HeldBack::setting(path, key, value));
-            }
-            false
-        });
+            self.rules.extend(parsed.rules);
+            self.hooks.extend(parsed.hooks);
+            self.files.push(parsed.file);
+        }
     }
 
     fn lose_denies(&mut self, mut problem: Problem) {
-        problem.message.push_str("; its deny rules are unknown, so nothing runs unasked until it is mended");
+        problem.message.push_str("; its deny rules are unknown, so nothing runs unasked until it is fixed");
         self.problems.push(problem);
         self.denies_unknown = true;
     }
@@ -225,11 +315,10 @@ fn rules_in(top: &Node<'_>, anchor: &Path, problems: &mut Vec<Problem>) -> Vec<P
         for item in list.iter().flat_map(Node::items) {
             let Some(text) = item.value.as_str() else { continue };
             let rule = or_report(parse_rule(text, behavior).map_err(|error| item.problem(error)), problems);
-            problems.extend(
-                rule.iter().filter_map(|rule| doubt(rule, behavior, anchor)).map(|why| item.problem(why)),
-            );
             let origin = Origin::File { path: top.path.into(), line: item.line() };
-            rules.extend(rule.map(|rule| Permission { rule, behavior, origin, anchor: anchor.into() }));
+            for rule in rule.map(|rule| as_meant(rule, behavior, anchor)).unwrap_or_default() {
+                rules.push(Permission { rule, behavior, origin: origin.clone(), anchor: anchor.into() });
+            }
         }
     }
     rules

@@ -1,9 +1,11 @@
 //! Settings files: their types, and how they are checked, merged, shown and edited.
 
+pub(crate) mod admit;
 pub(crate) mod check;
-pub(crate) mod doubts;
 pub(crate) mod edit;
 pub(crate) mod layer;
+pub(crate) mod managed;
+pub(crate) mod meant;
 pub(crate) mod merge;
 pub(crate) mod types;
 pub(crate) mod view;

@@ -154,6 +154,14 @@ section! {
         pub strict_known_marketplaces: Option<Vec<Value>>,
         /// Managed only: marketplace sources that plugins are never installed or loaded from.
         pub blocked_marketplaces: Vec<Value>,
+        /// Managed only: skills, agents, hooks and MCP servers come only from plugins and managed settings.
+        pub strict_plugin_only_customization: Option<PluginOnly>,
+        /// Managed only: `--plugin-dir`, `--agents` and `--mcp-config` load nothing.
+        pub disable_sideload_flags: bool,
+        /// Managed only: the only providers that requests go to.
+        pub allowed_providers: Option<Vec<String>>,
+        /// Managed only: models that are never used, by alias or by a part of their id.
+        pub denied_models: Vec<String>,
         /// Managed only: instructions for every session.
         pub claude_md: Option<String>,
     }
@@ -196,7 +204,7 @@ section! {
         pub fail_if_unavailable: bool,
         /// A confined command needs no approval.
         pub auto_allow_bash_if_sandboxed: bool = true,
-        /// The model may ask to run a command unconfined.
+        /// The model may ask to run a command unconfined. If false, commands do not run where the sandbox is missing.
         pub allow_unsandboxed_commands: bool = true,
         /// Programs that are never confined.
         pub excluded_commands: Vec<String>,
@@ -216,6 +224,8 @@ section! {
         pub deny_read: Vec<PathBuf>,
         /// Exceptions to `denyRead`.
         pub allow_read: Vec<PathBuf>,
+        /// Managed only: `allowRead` from anywhere else does not count.
+        pub allow_managed_read_paths_only: bool,
     }
 }
 
@@ -328,6 +338,22 @@ pub struct StatusLine {
 pub enum Attribution {
     Switch(bool),
     Lines { commit: Option<String>, pr: Option<String> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected true, false, or a list of skills, agents, hooks and mcp")]
+pub enum PluginOnly {
+    All(bool),
+    Listed(Vec<Customization>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Customization {
+    Skills,
+    Agents,
+    Hooks,
+    Mcp,
 }
 
 /// Picks MCP servers by name, by exact command line, or by a URL in which `*` matches any text.

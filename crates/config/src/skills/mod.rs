@@ -12,7 +12,7 @@ pub use skill::{Skill, SkillKind};
 use crate::catalog::{BuiltIn, Catalog, name_parts};
 use crate::json::or_report;
 use crate::places::folders_in;
-use crate::{Config, Layer, Plugin, Scope, Source};
+use crate::{Config, Customization, Layer, Plugin, Scope, Source};
 
 const SKILL_FILE: &str = "SKILL.md";
 
@@ -35,7 +35,8 @@ impl Skills {
             touched: Vec::new(),
         };
         let mut found = Vec::new();
-        for layer in [Layer::Managed, Layer::User, Layer::Project] {
+        let layers = [Layer::Managed, Layer::User, Layer::Project];
+        for layer in layers.into_iter().filter(|layer| !config.is_locked(Customization::Skills, *layer)) {
             for folder in config.extension_folders(layer, true) {
                 found.extend(skills.skills_in(config, &folder.join("skills"), None));
                 found.extend(skills.commands_in(config, &folder.join("commands"), None));
@@ -92,7 +93,8 @@ impl Skills {
         let (count, visited) = (self.all.len(), self.visited.len());
         for (dir, trusted) in config.directories_down_to(path, |dir| !self.visited.contains(dir)) {
             let is_dependency = dir.iter().any(|part| part == "node_modules");
-            if config.flags.discovers(Scope::Project) && !is_dependency {
+            let is_locked = config.is_locked(Customization::Skills, Layer::Project);
+            if config.flags.discovers(Scope::Project) && !is_dependency && !is_locked {
                 self.add_nested(config, &dir, trusted);
             }
             self.visited.insert(dir);

@@ -10,6 +10,7 @@ use super::template::{Segment, Template, next_command};
 use crate::frontmatter::{self, Frontmatter};
 use crate::problem::shortened;
 use crate::settings::types::effort_named;
+use crate::trust::Fields;
 use crate::{Config, Globs, HeldBack, Hook, Layer, Plugin, Problem, Shell, SkillOverride, Source};
 use crate::{disk, markdown, variables};
 
@@ -199,17 +200,11 @@ impl Skill {
         if managed_only && !matches!(self.source.layer, Layer::Managed | Layer::BuiltIn) {
             self.allowed_tools.clear();
         }
-        if self.source.trusted {
-            return Vec::new();
-        }
-        let rules: Vec<String> = self.allowed_tools.drain(..).map(|rule| rule.to_string()).collect();
-        let fields = [
-            ("allowed-tools", Some(rules.join(", "))),
-            ("model", self.model.take()),
-            ("effort", self.effort.take()),
-        ];
-        let mut held = HeldBack::fields(&self.source.path, &self.name, fields);
-        held.extend(self.hooks.drain(..).map(|hook| hook.held_back()));
+        let mut held = config.hold_back_hooks(&mut self.hooks);
+        let mut fields = Fields { config, source: &self.source, name: &self.name, held: &mut held };
+        self.allowed_tools.retain(|rule| !fields.holds_back("allowed-tools", rule.to_string()));
+        self.model.take_if(|model| fields.holds_back("model", model.clone()));
+        self.effort.take_if(|effort| !self.source.trusted && fields.holds_back("effort", effort.clone()));
         held
     }
 }

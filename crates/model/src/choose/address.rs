@@ -9,7 +9,7 @@ use crate::{ChoiceError, WireName};
 
 impl<'a> Access<'a> {
     /// The base URL that the user gave.
-    fn own_address(&self) -> Option<&'a str> {
+    pub(super) fn own_address(&self) -> Option<&'a str> {
         let defined = self.host.defined.as_ref().and_then(|defined| defined.base_url.as_deref());
         defined.map(str::trim).or_else(|| self.variables.get(&self.host.base_url_variable))
     }

@@ -24,6 +24,8 @@ pub enum ChoiceError {
     NoDefault(String),
     #[error("{name} {problem}.")]
     Variable { name: String, problem: String },
+    #[error("Your organisation's allowedProviders setting does not allow {what}. It allows: {allowed}.")]
+    NotAllowed { what: String, allowed: String },
     /// From a registered [`Source`](crate::Source).
     #[error("{0}")]
     Source(String),

@@ -3,6 +3,7 @@
 mod access;
 mod address;
 mod alias;
+mod allowed;
 mod default;
 mod definition;
 mod endpoint;
@@ -11,6 +12,7 @@ mod error;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+pub use allowed::AllowedProviders;
 pub use default::Picked;
 pub use definition::Definition;
 pub use error::ChoiceError;
@@ -33,6 +35,7 @@ pub struct Models {
     sources: BTreeMap<String, Arc<dyn Source>>,
     /// The user's own providers, and the presets that they changed.
     defined: Arc<[Host]>,
+    allowed: Option<Arc<AllowedProviders>>,
     commands: Commands,
     keyring: Arc<Keyring>,
     /// What servers have said of their models, by `provider/id`.
@@ -71,6 +74,7 @@ impl Models {
             variables: Arc::new(variables),
             sources: BTreeMap::new(),
             defined: Arc::default(),
+            allowed: None,
             commands: Commands::default(),
             keyring: Arc::default(),
             served: Arc::default(),
@@ -80,6 +84,11 @@ impl Models {
     pub fn with_providers(self, providers: BTreeMap<String, Definition>) -> Self {
         let defined = providers.into_iter().map(|(name, definition)| definition.into_host(&name));
         Self { defined: defined.collect(), ..self }
+    }
+
+    /// No other provider is opened or asked for its models. Registered sources are not limited.
+    pub fn with_allowed(self, allowed: Option<AllowedProviders>) -> Self {
+        Self { allowed: allowed.map(Arc::new), ..self }
     }
 
     pub fn with_commands(self, commands: Commands) -> Self {
@@ -188,7 +197,7 @@ impl Models {
     /// Registered sources are not opened, and so not listed.
     pub fn usable(&self) -> Vec<ModelInfo> {
         let mut usable: Vec<ModelInfo> = Vec::new();
-        for access in self.configured() {
+        for access in self.configured().filter(|access| self.check_allowed(*access).is_ok()) {
             let aliases = Alias::ALL.iter().filter_map(|alias| alias.resolve(access.host, self.variables()));
             let known = catalogue::entries().iter().flat_map(|entry| &entry.ids);
             let ids = aliases.chain(known.filter(|id| access.host.makes(id)).cloned());
@@ -230,7 +239,12 @@ impl Models {
         Ok(Arc::new(self.remote(access, id)?))
     }
 
+    fn check_allowed(&self, access: Access<'_>) -> Result<(), ChoiceError> {
+        self.allowed.as_ref().map_or(Ok(()), |allowed| allowed.check(access))
+    }
+
     fn remote(&self, access: Access<'_>, id: &str) -> Result<Remote, ChoiceError> {
+        self.check_allowed(access)?;
         let guess = access.target(id)?;
         Ok(Remote {
             endpoint: access.endpoint(&guess)?,

@@ -78,7 +78,7 @@ impl Definition {
             layer: source.layer.name(),
             trusted: source.trusted,
             held_back: held_files.contains(source.path.as_path()),
-            hooks: item.hooks().iter().map(|hook| HookLine::of(config, hook, false)).collect(),
+            hooks: item.hooks().iter().map(|hook| HookLine::of(config, hook, hook.is_held_back)).collect(),
         }
     }
 }

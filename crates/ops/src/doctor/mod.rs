@@ -147,20 +147,20 @@ fn built_in<T: Named>(all: &[T]) -> Vec<String> {
 
 /// Those in force, then those that trust would add.
 fn hooks(config: &Config, as_if_trusted: &Config) -> Vec<HookLine> {
-    let files_in_force: HashSet<_> = config.hooks.iter().map(|hook| &hook.source.path).collect();
-    let is_held = |hook: &&Hook| !files_in_force.contains(&hook.source.path);
+    let identity = |hook: &Hook| (hook.source.path.clone(), hook.event, hook.line, hook.handler.summary());
+    let in_force: HashSet<_> = config.hooks.iter().map(identity).collect();
+    let is_held = |hook: &&Hook| !in_force.contains(&identity(hook));
     let held = as_if_trusted.hooks.iter().filter(is_held).map(|hook| HookLine::of(as_if_trusted, hook, true));
     config.hooks.iter().map(|hook| HookLine::of(config, hook, false)).chain(held).collect()
 }
 
 fn rules(config: &Config, as_if_trusted: &Config) -> Vec<RuleLine> {
-    let in_force: HashSet<_> =
-        config.written_rules().into_iter().map(|(behavior, _, path)| (behavior.name(), path)).collect();
+    let in_force: HashSet<_> = config.written_rules().into_iter().collect();
     let line = |(behavior, rule, path): (Behavior, String, std::path::PathBuf)| RuleLine {
         behavior: behavior.name(),
-        rule,
+        rule: rule.clone(),
         path: path_text(&path),
-        held_back: !in_force.contains(&(behavior.name(), path)),
+        held_back: !in_force.contains(&(behavior, rule, path)),
     };
     as_if_trusted.written_rules().into_iter().map(line).collect()
 }

@@ -22,6 +22,9 @@ impl Judge<'_> {
         let steps: Vec<_> = line.steps.iter().map(|step| self.assess(step, whole)).collect();
         let is_doomed = steps.iter().any(|step| step.finding.level == Level::Denied);
         let mut placement = self.place(&line, &steps, leave_sandbox);
+        if self.requires_sandbox() && placement.confine == Confine::No && !placement.leaves && !is_doomed {
+            placement.confine = self.confine_or_deny(text, &line);
+        }
         let is_masked = placement.confine != Confine::No;
         let exposures: Vec<_> = steps
             .iter()

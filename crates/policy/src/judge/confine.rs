@@ -12,7 +12,7 @@ pub(super) struct Placement {
     /// The confinement approves what no rule decides.
     approves: bool,
     /// The line asks to run unconfined, or is excluded from the sandbox.
-    leaves: bool,
+    pub leaves: bool,
     /// Why auto mode does not rely on the sandbox for this line.
     obstacle: Option<String>,
 }

@@ -100,6 +100,9 @@ impl Judge<'_> {
 
     /// PowerShell is not parsed, so a pattern allows only commands that are plainly separated.
     fn powershell(&mut self, text: &str) {
+        if self.requires_sandbox() {
+            return self.deny_unconfined(text, "PowerShell never runs in the sandbox");
+        }
         let allows = |command: &str| self.allow_rules().find(|matcher| powershell_fits(matcher, command));
         let is_plain = !text.contains(['$', '(', '{', '`', '<', '>', '@']);
         let rules: Option<Vec<_>> = powershell_commands(text).map(|command| allows(&command)).collect();

@@ -4,6 +4,7 @@ mod command;
 mod confine;
 mod effect;
 mod removal;
+mod required;
 mod step;
 mod suggest;
 
@@ -36,6 +37,7 @@ pub(crate) fn judge(policy: &Compiled, action: &Action, situation: &Situation) -
     };
     judge.whole_call();
     action.effects.iter().for_each(|effect| judge.effect(effect));
+    judge.held_back_guard();
     judge.finish()
 }
 

@@ -78,6 +78,11 @@ impl Judge<'_> {
         if let Some(finding) = self.restriction(step) {
             assessment.finding.raise(finding);
         }
+        if assessment.finding.level < Level::Asked
+            && let Some(reason) = self.policy.reached_in_history(step)
+        {
+            assessment.finding = Finding::new(Level::Asked, reason);
+        }
         assessment
     }
 

@@ -47,6 +47,7 @@ pub(super) fn conduct(args: &[Arg]) -> Conduct {
         conduct.kind = Kind::Runs("an option before git's command can make it run a program".into());
     }
     let folder = folder.unwrap_or_else(|| Arg::literal("."));
+    conduct.history = super::git_history::printed(command, args, &folder);
     for (arg, _) in
         conduct.uses.iter_mut().filter(|(arg, _)| folder.text != "." && !arg.text.starts_with('/'))
     {

@@ -4,6 +4,7 @@ mod arg;
 mod editors;
 mod find;
 mod git;
+mod git_history;
 mod options;
 mod printers;
 mod reach;
@@ -14,6 +15,7 @@ mod wrappers;
 use std::path::Path;
 
 pub(crate) use arg::Arg;
+pub(crate) use git_history::{Files, History};
 pub(crate) use options::Options;
 pub(crate) use wrappers::{SHELLS, unwrap};
 
@@ -28,6 +30,8 @@ pub(crate) struct Conduct {
     pub has_risky_options: bool,
     /// The folder in which a read-only git command looks for its repository.
     pub repository: Option<Arg>,
+    /// What a git command prints from commits or the index.
+    pub history: Option<History>,
     /// Why it cannot work in the sandbox.
     pub needs_host: Option<&'static str>,
     /// It may delete files that it does not name.
@@ -107,6 +111,7 @@ impl Conduct {
             starts: Vec::new(),
             has_risky_options: false,
             repository: None,
+            history: None,
             needs_host: None,
             discards: false,
             irreversible: false,

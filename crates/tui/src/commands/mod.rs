@@ -55,6 +55,7 @@ const BUILTINS: &[Builtin] = &[
     builtin(&["export"], "[file]", "Save the conversation as Markdown", export::export),
     builtin(&["add-dir"], "<path>", "Let the agent work in another folder too", session::add_dir),
     builtin(&["permissions", "allowed-tools"], "", "See, add, remove and try rules; see what was refused", screens::permissions::open),
+    builtin(&["trust"], "", "Review what is held back of this folder's set-up", screens::trust::open),
     builtin(&["config", "settings"], "[key=value]", "See and change settings", screens::config::open),
     builtin(&["memory"], "", "See, edit or switch off instructions and notes", screens::memory::open),
     builtin(&["skills"], "", "See, edit or switch off skills and commands", screens::skills::open),

@@ -28,6 +28,7 @@ pub(crate) mod skills;
 pub(crate) mod step;
 pub(crate) mod tasks;
 pub(crate) mod transcript;
+pub(crate) mod trust;
 pub(crate) mod usage;
 pub(crate) mod welcome;
 pub(crate) mod worktree;

@@ -1,0 +1,108 @@
+//! The question of trust: for a new folder, for what a trusted one has gained, and on `/trust`.
+
+use std::rc::Rc;
+
+use nibiru_config::{HeldBack, Trust, remember_trust};
+
+use crate::screen::{Flow, List, Picker, Row};
+use crate::text::{Line, Style};
+use crate::ui::Ui;
+use crate::view::{Area, SEE_ALL};
+
+#[derive(Clone)]
+struct Question {
+    /// No session runs yet, so leaving the question leaves nibiru.
+    is_at_start: bool,
+    /// Runs after the last answer.
+    then: Rc<dyn Fn(&mut Ui)>,
+}
+
+pub(crate) fn at_start(ui: &mut Ui, then: impl Fn(&mut Ui) + 'static) {
+    let question = Question { is_at_start: true, then: Rc::new(then) };
+    if !question.ask(ui) {
+        (question.then)(ui);
+    }
+}
+
+pub(crate) fn open(ui: &mut Ui, _: &str) {
+    ui.reload_config();
+    if !(Question { is_at_start: false, then: Rc::new(|_| {}) }).ask(ui) {
+        ui.say("Nothing in this folder waits for your trust.");
+    }
+}
+
+impl Question {
+    /// Returns whether there was anything to ask.
+    fn ask(&self, ui: &mut Ui) -> bool {
+        let is_new_folder = ui.config.trust == Trust::Untrusted;
+        let held = if is_new_folder { ui.config.held_back() } else { ui.config.gained() };
+        if ui.setup.flags.bare || !is_new_folder && held.is_empty() {
+            return false;
+        }
+        let (title, yes, no) = match is_new_folder {
+            true => (
+                "Do you trust this folder?",
+                "Yes, trust it",
+                "No, use only its instructions and its restrictions",
+            ),
+            false => ("Do you trust what is new in this folder?", "Yes, trust it", "No, go on without it"),
+        };
+        let mut rows = vec![Row::new(Some(true), yes), Row::new(Some(false), no)];
+        rows.extend(self.is_at_start.then(|| Row::new(None, "Exit")));
+        let (question, shown) = (self.clone(), held.clone());
+        let picker = Picker::new(title, List::menu(rows), move |ui, answer| {
+            match *answer {
+                None => ui.exit(),
+                Some(false) => (question.then)(ui),
+                Some(true) => question.accept(ui, &shown),
+            }
+            Flow::Close
+        });
+        let folder = ui.chat.roots.show(ui.setup.places.project());
+        let picker = picker.intro(move |area| describe(&folder, is_new_folder, &held, area));
+        match self.is_at_start {
+            true => ui.open(picker.cancelled(Ui::exit).hints(&["enter to choose", "esc to exit"])),
+            false => ui.open(picker),
+        }
+        true
+    }
+
+    fn accept(&self, ui: &mut Ui, shown: &[HeldBack]) {
+        let is_stored = remember_trust(&ui.setup.places, shown).unwrap_or_else(|problem| {
+            ui.complain(problem);
+            false
+        });
+        ui.setup.flags.trust |= !is_stored;
+        ui.reload_config();
+        // A yes can bring more to light, such as the hooks of a skill behind a link.
+        if self.ask(ui) {
+            return;
+        }
+        if !self.is_at_start {
+            ui.say(if is_stored {
+                "Trusted. It counts from the next step."
+            } else {
+                "Trusted from the next /clear until you exit."
+            });
+        }
+        (self.then)(ui);
+    }
+}
+
+fn describe(folder: &str, is_new_folder: bool, held: &[HeldBack], area: &Area) -> Vec<Line> {
+    let theme = &area.theme;
+    let mut lines = area.paragraph(2, folder, theme.strong);
+    let about = match held {
+        [] => "It holds no hooks, servers or settings now. If it gains any, you will be asked again.",
+        _ if is_new_folder => "Trusting it switches these on:",
+        _ => "It has gained these since you trusted it:",
+    };
+    lines.extend(area.paragraph(2, about, Style::PLAIN));
+    for item in held {
+        let (mark, style) = if item.runs { ("  runs  ", theme.warning) } else { ("  sets  ", theme.dim) };
+        let text = Line::reveal(&item.what, Style::PLAIN, theme).with(": ", theme.dim);
+        let text = text.then(&Line::reveal(&item.detail, theme.code, theme));
+        lines.extend(text.wrap_indented(area.width, &Line::new(mark, style), &Line::spaces(mark.len())));
+    }
+    area.clip(lines, SEE_ALL)
+}
