@@ -8,6 +8,7 @@ mod headless;
 mod help;
 mod sdk;
 mod setup;
+mod swallowed;
 
 use std::io::{self, IsTerminal, Write};
 
@@ -52,6 +53,7 @@ async fn dispatch(args: Args, places: Places) -> Result<i32> {
     if args.sdk.is_streamed() {
         return sdk::run(&args, places).await;
     }
+    swallowed::refuse_lost_prompt(&args)?;
     if args.print || args.init_only || !io::stdout().is_terminal() {
         return headless::run(setup::from_args(&args, places, Front::Unattended)?, &args).await;
     }
@@ -67,7 +69,7 @@ async fn dispatch(args: Args, places: Places) -> Result<i32> {
 
 /// Writes a line to stderr. It may quote a file or a model, so it is made plain text first.
 fn report(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", plain(text));
+    let _ = nibiru_host::stdout::Stderr.write_all((plain(text) + "\n").as_bytes());
 }
 
 /// Text that a terminal will only show.

@@ -1,19 +1,18 @@
 //! Lines on stdin and stdout. No line, however bad, ends the connection.
 
-use std::io;
+use std::io::{self, Write};
 
 use agent_client_protocol::Lines;
 use futures_util::{Sink, Stream, sink, stream};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use nibiru_host::stdout::Unbuffered;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 pub(super) fn stdio()
 -> Lines<impl Sink<String, Error = io::Error> + Send, impl Stream<Item = io::Result<String>> + Send> {
-    let outgoing = sink::unfold(tokio::io::stdout(), |mut stdout, line: String| async move {
-        stdout.write_all((line + "\n").as_bytes()).await?;
-        stdout.flush().await?;
-        Ok::<_, io::Error>(stdout)
+    let outgoing = sink::unfold((), |(), line: String| async move {
+        tokio::task::spawn_blocking(move || Unbuffered.write_all((line + "\n").as_bytes())).await?
     });
     let incoming = stream::unfold(BufReader::new(tokio::io::stdin()), |mut stdin| async move {
         Some((next_line(&mut stdin).await.transpose()?, stdin))

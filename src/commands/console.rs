@@ -2,9 +2,11 @@
 
 use std::io::{self, Write};
 
+use nibiru_host::stdout::Unbuffered;
+
 /// Prints a line as plain text.
 pub(super) fn say(line: impl AsRef<str>) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", crate::plain(line.as_ref()))
+    Unbuffered.write_all((crate::plain(line.as_ref()) + "\n").as_bytes())
 }
 
 /// JSON lets the controls from DEL upwards stand as they are, and a terminal obeys some of them.
@@ -16,7 +18,7 @@ pub(super) fn say_json(json: impl AsRef<str>) -> io::Result<()> {
             _ => text.push(c),
         }
     }
-    writeln!(io::stdout(), "{text}")
+    Unbuffered.write_all((text + "\n").as_bytes())
 }
 
 pub(super) fn write_json(value: &serde_json::Value) -> io::Result<()> {

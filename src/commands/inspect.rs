@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use nibiru_config::{Config, Flags, Places, visible};
+use nibiru_host::stdout::Unbuffered;
 use nibiru_ops::inspect::{self, Inspection, Rebuilt, Row, Secrets, Tone};
 use nibiru_session::SessionPaths;
 use serde_json::json;
@@ -73,7 +74,7 @@ impl Options {
     fn print_request(&self, paths: &SessionPaths, number: usize, places: &Places) -> Result<i32> {
         let embedded = crate::setup::embedded_model(places, None)?;
         let rebuilt = Rebuilt::of(paths, number, places, embedded.as_deref())?;
-        let mut out = io::stdout();
+        let mut out = Unbuffered;
         if self.json {
             write_json(&rebuilt.to_json())?;
         } else if out.is_terminal() {
@@ -90,7 +91,7 @@ impl Options {
         let page =
             inspection.page(if self.show_secrets { Secrets::Shown } else { Secrets::Masked(&config) })?;
         if self.output.as_deref() == Some(Path::new("-")) {
-            return Ok(io::stdout().write_all(page.html.as_bytes())?);
+            return Ok(Unbuffered.write_all(page.html.as_bytes())?);
         }
         let path = places.start.join(self.output.clone().unwrap_or_else(|| page.name.clone().into()));
         let done = page.write(&path).with_context(|| format!("cannot write {}", path.display()))?;
@@ -108,7 +109,7 @@ fn write_rows(rows: impl IntoIterator<Item = Row>, places: &Places) -> io::Resul
     let env = &places.env;
     let in_colour =
         io::stdout().is_terminal() && env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb");
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(Unbuffered);
     for row in rows {
         let mut line = String::new();
         for (tone, text) in [(Tone::Dim, "    │ ".repeat(row.depth))].into_iter().chain(row.spans) {

@@ -1,11 +1,12 @@
 //! What a release ships beside the binary: completions, man pages and licences.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_complete::Shell;
+use nibiru_host::stdout::Unbuffered;
 
 use crate::args::Args;
 
@@ -13,7 +14,7 @@ pub(super) fn completions(shell: Shell) -> Result<i32> {
     // The generator would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Args::command(), "nibiru", &mut script);
-    io::stdout().write_all(&script)?;
+    Unbuffered.write_all(&script)?;
     Ok(0)
 }
 
@@ -25,6 +26,6 @@ pub(super) fn man_pages(folder: &Path) -> Result<i32> {
 }
 
 pub(super) fn grammar_licences() -> Result<i32> {
-    io::stdout().write_all(nibiru_tui::markdown::grammar_licences().as_bytes())?;
+    Unbuffered.write_all(nibiru_tui::markdown::grammar_licences().as_bytes())?;
     Ok(0)
 }

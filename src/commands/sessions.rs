@@ -3,7 +3,8 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use nibiru_config::Places;
+use nibiru_config::{Config, Flags, Places};
+use nibiru_ops::Masker;
 use nibiru_ops::sessions::{self, Listed, Reach};
 use nibiru_session::Summary;
 use serde_json::{Value, json};
@@ -34,6 +35,9 @@ pub(crate) enum Command {
         /// What to print it as
         #[arg(long, default_value = "markdown")]
         format: Format,
+        /// Do not mask the strings that look like secrets
+        #[arg(long)]
+        show_secrets: bool,
     },
     /// Delete a session, with its saved output
     Delete {
@@ -79,15 +83,29 @@ impl Command {
                 }
                 return Ok(code);
             }
-            Self::Export { session, format: Format::Markdown } => say(sessions::export(places, &session)?)?,
-            Self::Export { session, format: Format::Atif } => {
-                let trajectory = nibiru_ops::Trajectory::read(&sessions::find(places, &session)?)?;
-                super::write_json(&trajectory.to_json())?;
+            Self::Export { session, format, show_secrets } => {
+                let config = Config::load(places, &Flags { headless: true, ..Flags::default() });
+                let masker = if show_secrets { None } else { Some(Masker::new(&config)?) };
+                export(places, &session, format, masker)?;
             }
             Self::Delete { session } => say(format!("Deleted {}.", sessions::delete(places, &session)?))?,
         }
         Ok(0)
     }
+}
+
+fn export(places: &Places, session: &str, format: Format, masker: Option<Masker>) -> Result<()> {
+    match format {
+        Format::Markdown => say(sessions::export(places, session, masker)?)?,
+        Format::Atif => {
+            let mut json = nibiru_ops::Trajectory::read(&sessions::find(places, session)?)?.to_json();
+            if let Some(mut masker) = masker {
+                masker.mask_all(&mut json);
+            }
+            super::write_json(&json)?;
+        }
+    }
+    Ok(())
 }
 
 impl Scope {

@@ -2,9 +2,13 @@
 
 pub(crate) mod messages;
 mod output;
+mod printer;
 pub(crate) mod progress;
 pub(crate) mod signals;
 mod step;
+
+use std::io::ErrorKind;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nibiru_agent::{CloseReason, Command, Event, Prompt, Setup};
@@ -12,24 +16,31 @@ use nibiru_host::stdin;
 use tokio::signal::unix::SignalKind;
 
 use self::output::Output;
+use self::printer::Printer;
 use self::progress::Progress;
 use self::signals::{Signals, exit_code};
 use self::step::Steps;
 use crate::args::{Args, OutputFormat};
+use crate::swallowed;
 
 const MAX_STDIN_BYTES: u64 = 10 << 20;
+/// After a signal, a reader that takes longer over one write gets no more.
+pub(crate) const READER_PATIENCE: Duration = Duration::from_secs(2);
+const NO_PROMPT: &str =
+    "there is no prompt. Give it as an argument, as in nibiru -p \"explain src/main.rs\", or pipe it in";
 
 pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
     if args.output_format == OutputFormat::StreamJson && !args.verbose {
         bail!("--output-format stream-json needs --verbose");
     }
     let prompt = if args.init_only { None } else { given_prompt(args.prompt.as_deref())? };
+    if prompt != args.prompt {
+        setup.unpiped_prompt = Some(args.prompt.clone().unwrap_or_default());
+    }
     // A resumed session may have a deferred call to go on with.
     setup.opening.needs_work = prompt.is_none();
     if prompt.is_none() && !args.init_only && setup.session == nibiru_agent::SessionChoice::New {
-        bail!(
-            "there is no prompt. Give it as an argument, as in nibiru -p \"explain src/main.rs\", or pipe it in"
-        );
+        bail!(swallowed::advice(args).unwrap_or_else(|| NO_PROMPT.into()));
     }
     let mut session = nibiru_agent::start(setup).await?;
     let mut signals = Signals::listen()?;
@@ -38,13 +49,27 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
     let mut output = Output::new(args);
     let mut progress = Progress::new(args.verbose && args.output_format == OutputFormat::Text);
     let steps = Steps::new(args.step);
+    let mut printer = Printer::default();
     let (mut code, mut killed_by, mut interrupted) = (1, None, false);
+    let (mut is_heard, mut write_error) = (true, None);
     loop {
         let event = tokio::select! {
-            event = session.next() => match event {
+            event = session.next(), if !printer.is_busy() => match event {
                 Some(event) => event,
-                None => return Ok(killed_by.map_or(code, exit_code)),
+                None => break,
             },
+            written = printer.written(), if printer.is_busy() => {
+                if let Err(error) = written {
+                    (is_heard, write_error) = (false, Some(error));
+                    session.send(Command::Close(CloseReason::Other));
+                }
+                continue;
+            }
+            () = tokio::time::sleep(READER_PATIENCE), if interrupted && printer.is_busy() => {
+                (is_heard, printer) = (false, Printer::default());
+                killed_by = killed_by.or(Some(SignalKind::interrupt()));
+                continue;
+            }
             signal = signals.next() => {
                 // The first signal lets the history be closed in good order; a second does not wait.
                 if std::mem::replace(&mut interrupted, true) {
@@ -60,15 +85,22 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
             None => Some(event),
         };
         let Some(event) = event else { continue };
-        progress.show(&event);
-        if killed_by.is_none() && output.write(&event).is_err() {
-            killed_by = Some(SignalKind::pipe());
-            session.send(Command::Close(CloseReason::Other));
+        if is_heard {
+            let stdout = if killed_by.is_none() { output.of(&event) } else { String::new() };
+            printer.start(progress.of(&event), stdout);
         }
         if let Event::TurnEnded(report) = &event {
             code = messages::is_error(&report.ending).into();
             session.send(Command::Close(CloseReason::Exit));
         }
+    }
+    match (killed_by, write_error) {
+        (Some(signal), _) => Ok(exit_code(signal)),
+        (None, Some(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(exit_code(SignalKind::pipe())),
+        (None, Some(error)) => {
+            Err(error).context("cannot write to stdout; `nibiru sessions export` has the answer")
+        }
+        (None, None) => Ok(code),
     }
 }
 

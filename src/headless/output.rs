@@ -1,6 +1,6 @@
-//! Writes a run to stdout, in the chosen format.
+//! What a run puts on stdout, in the chosen format.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use nibiru_agent::{Ending, Event, TurnReport};
 use serde_json::Value;
@@ -26,29 +26,31 @@ impl Output {
         }
     }
 
-    pub(super) fn write(&mut self, event: &Event) -> io::Result<()> {
+    /// What to print for this event, which is often nothing.
+    pub(super) fn of(&mut self, event: &Event) -> String {
         let is_end = matches!(event, Event::TurnEnded(_));
         match (self.format, event) {
-            (OutputFormat::Text, Event::TurnEnded(report)) => write_text(report),
-            (OutputFormat::Text, _) => Ok(()),
-            (OutputFormat::StreamJson, _) => self.messages.of(event).iter().try_for_each(write_line),
+            (OutputFormat::Text, Event::TurnEnded(report)) => answer(report),
+            (OutputFormat::Text, _) => String::new(),
+            (OutputFormat::StreamJson, _) => self.messages.of(event).iter().map(line).collect(),
             (OutputFormat::Json, _) if self.verbose => {
                 self.held.extend(self.messages.of(event));
-                if is_end { write_line(&std::mem::take(&mut self.held).into()) } else { Ok(()) }
+                if is_end { line(&std::mem::take(&mut self.held).into()) } else { String::new() }
             }
             (OutputFormat::Json, _) => {
-                self.messages.of(event).last().filter(|_| is_end).map_or(Ok(()), write_line)
+                self.messages.of(event).last().filter(|_| is_end).map(line).unwrap_or_default()
             }
         }
     }
 }
 
-fn write_text(report: &TurnReport) -> io::Result<()> {
+fn answer(report: &TurnReport) -> String {
     let text = match (&report.ending, report.ending.describe()) {
         (
             Ending::Completed
             | Ending::ChecksFailed
             | Ending::Stopped(_)
+            | Ending::Rejected(_)
             | Ending::Deferred(_)
             | Ending::ModelFailed(_),
             _,
@@ -57,16 +59,12 @@ fn write_text(report: &TurnReport) -> io::Result<()> {
         (_, Some(why)) => format!("Error: {why}"),
     };
     if text.is_empty() {
-        return Ok(());
+        return text;
     }
-    let mut stdout = io::stdout().lock();
-    let text = if stdout.is_terminal() { crate::plain(&text) } else { text };
-    writeln!(stdout, "{}", text.strip_suffix('\n').unwrap_or(&text))?;
-    stdout.flush()
+    let text = if io::stdout().is_terminal() { crate::plain(&text) } else { text };
+    format!("{}\n", text.strip_suffix('\n').unwrap_or(&text))
 }
 
-fn write_line(message: &Value) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(format!("{message}\n").as_bytes())?;
-    stdout.flush()
+fn line(message: &Value) -> String {
+    format!("{message}\n")
 }

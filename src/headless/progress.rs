@@ -1,13 +1,13 @@
 //! Tells a person on stderr what a headless run is doing. Warnings and retries are always shown; the steps
 //! only on a terminal or with `--verbose`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use nibiru_agent::{Ending, Event, TurnReport};
 use nibiru_model::Delta;
 use nibiru_session::TodoStatus;
 
-use crate::report;
+use crate::plain;
 
 const SUBJECT_CHARS: usize = 160;
 const FAILURE_LINES: usize = 5;
@@ -18,15 +18,17 @@ pub(super) struct Progress {
     shows_steps: bool,
     /// The slow work whose bar is on the last line.
     activity: Option<String>,
+    unprinted: String,
 }
 
 impl Progress {
     pub(super) fn new(verbose: bool) -> Self {
         let is_terminal = io::stderr().is_terminal();
-        Self { is_terminal, shows_steps: is_terminal || verbose, activity: None }
+        Self { is_terminal, shows_steps: is_terminal || verbose, activity: None, unprinted: String::new() }
     }
 
-    pub(super) fn show(&mut self, event: &Event) {
+    /// What to print for this event, which is often nothing.
+    pub(super) fn of(&mut self, event: &Event) -> String {
         match event {
             Event::Delta(Delta::Preparing { activity, done, total, unit }) => {
                 self.draw_bar(activity, *done, *total, unit)
@@ -41,12 +43,13 @@ impl Progress {
             self.say(Some(closing_line(turn)).filter(|_| self.shows_steps && turn.steps > 0));
             self.clear_bar();
         }
+        std::mem::take(&mut self.unprinted)
     }
 
     fn say(&mut self, text: Option<String>) {
         if let Some(text) = text {
             self.clear_bar();
-            report(&text);
+            self.unprinted += &(plain(&text) + "\n");
         }
     }
 
@@ -58,23 +61,20 @@ impl Progress {
         };
         // A download is stated once, where a narrow terminal cannot cut it off and a log will keep it.
         if is_new && unit == "bytes" {
-            report(&format!("{activity}: {amount}"));
+            self.unprinted += &format!("{}: {amount}\n", plain(activity));
         }
         if self.is_terminal {
             let filled = (done.min(total) * BAR_CELLS / total.max(1)) as usize;
             let (bar, width) = ("#".repeat(filled), BAR_CELLS as usize);
             // Wrapping is off while it is drawn, so the bar stays on one line.
-            let _ = write!(
-                io::stderr(),
-                "\r\x1b[?7l[{bar:<width$}] {amount}  {}\x1b[K\x1b[?7h",
-                crate::plain(activity)
-            );
+            self.unprinted +=
+                &format!("\r\x1b[?7l[{bar:<width$}] {amount}  {}\x1b[K\x1b[?7h", plain(activity));
         }
     }
 
     fn clear_bar(&mut self) {
         if self.activity.take().is_some() && self.is_terminal {
-            let _ = write!(io::stderr(), "\r\x1b[K");
+            self.unprinted += "\r\x1b[K";
         }
     }
 }
@@ -86,7 +86,10 @@ pub(crate) fn news(event: &Event) -> Option<String> {
             format!("nibiru: {error} Retry {attempt} of {max_attempts} in {:.1} s.", delay.as_secs_f64())
         }
         Event::TurnEnded(turn)
-            if matches!(turn.ending, Ending::ChecksFailed | Ending::Stopped(_) | Ending::Deferred(_)) =>
+            if matches!(
+                turn.ending,
+                Ending::ChecksFailed | Ending::Stopped(_) | Ending::Rejected(_) | Ending::Deferred(_)
+            ) =>
         {
             let check = turn.last_check.as_ref().filter(|_| turn.ending == Ending::ChecksFailed);
             let details = check.map(|check| format!("\n$ {}\n{}", check.command, ending_of(&check.output)));

@@ -44,7 +44,7 @@ pub(crate) struct SdkArgs {
     max_thinking_tokens: Option<u32>,
     /// Beta features of the Messages API to ask for
     #[arg(long, value_name = "A,B", value_delimiter = ',', num_args = 1.., hide_short_help = true)]
-    betas: Vec<String>,
+    pub betas: Vec<String>,
 
     // The session always starts from the first line, with whatever an `initialize` there holds.
     #[arg(long, hide = true)]

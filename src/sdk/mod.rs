@@ -25,6 +25,7 @@ use self::input::Incoming;
 use self::link::Link;
 use self::pipes::Writer;
 use crate::args::{Args, OutputFormat};
+use crate::headless::READER_PATIENCE;
 use crate::headless::messages::{Messages, bare_result};
 use crate::headless::signals::{Signals, exit_code};
 
@@ -136,6 +137,7 @@ async fn serve(
     bridge.report_state();
     tokio::select! {
         () = bridge.out.finish() => Ok(bridge.has_failed.into()),
+        () = tokio::time::sleep(READER_PATIENCE), if stopped_by.is_some() => Ok(exit_code(SignalKind::interrupt())),
         signal = signals.next() => Ok(exit_code(signal)),
     }
 }

@@ -3,10 +3,11 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::thread;
 
+use nibiru_host::stdin::Stdin;
 use nibiru_host::stdout::Unbuffered;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
-use rustix::stdio::{stdin, stdout};
+use rustix::stdio::stdout;
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
@@ -33,20 +34,6 @@ pub(super) fn read_lines() -> UnboundedReceiver<Incoming> {
         Ok(())
     });
     lines
-}
-
-/// Waits for input also where the host has left the pipe non-blocking.
-struct Stdin;
-
-impl Read for Stdin {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            match rustix::io::read(stdin(), &mut *buffer) {
-                Err(Errno::AGAIN) => poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], None)?,
-                outcome => return Ok(outcome?),
-            };
-        }
-    }
 }
 
 /// Queues lines for as long as the host takes to read them.

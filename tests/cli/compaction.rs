@@ -148,6 +148,27 @@ fn work_goes_on_in_an_8k_window_even_when_every_summary_fails() {
 }
 
 #[test]
+fn a_compaction_that_fails_changes_nothing() {
+    let scene = Scene::new([Step::text("word ".repeat(12_000))]);
+    scene.ask(RULE, &[]);
+    scene.ask("more", &["-c"]);
+    let before = scene.last();
+    let offline = Step::error(401, "invalid x-api-key");
+    for answer in [offline.clone(), Step::error(400, "no summaries today"), Step::text(" ")] {
+        scene.server.push_asides([answer]);
+        let run = scene.run(&["-p", "/compact", "-c"]);
+        assert_eq!(run.code, Some(1));
+        assert_has(&run.stderr, "Not compacted");
+    }
+    scene.server.push_asides([offline]);
+    let mut automatic = scene.nibiru(&["-p", "more", "-c"]);
+    let automatic = automatic.env("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "1").env(WINDOW, "100000");
+    assert_eq!(scene.finish(automatic.spawn().unwrap()).code, Some(1));
+    scene.ask("next", &["-c"]);
+    assert!(scene.last().extends(&before));
+}
+
+#[test]
 fn context_shows_the_categories_and_the_largest_items() {
     let scene = Scene::new([read("big.txt")]);
     scene.write("big.txt", "a line of text\n".repeat(2000));

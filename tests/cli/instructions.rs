@@ -177,3 +177,13 @@ fn mentions_and_imports_work_beside_cjk_punctuation() {
     }
     assert!(!scene.last().mentions("second-1"));
 }
+
+#[test]
+fn a_line_that_powershell_appended_is_read_with_the_rest() {
+    let scene = Scene::new([]);
+    let appended = "Use pnpm.\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    scene
+        .write("CLAUDE.md", "Keep the café ledger.\n".repeat(30).bytes().chain(appended).collect::<Vec<_>>());
+    scene.ask("go", &[]);
+    assert!(scene.last().mentions("café ledger") && scene.last().mentions("Use pnpm."));
+}

@@ -7,6 +7,7 @@ use std::time::Instant;
 use nibiru_model::{Author, Block, Delta, Error, ErrorKind, Message, ModelInfo, Reply, Stop, Usage};
 use nibiru_session::{Conversation, EntryId, Record};
 
+use crate::context::images::Removal;
 use crate::pace::in_batches;
 use crate::turn::Turn;
 use crate::{Ending, Event, lock};
@@ -102,8 +103,11 @@ impl Turn {
                 // A 413 is about bytes, and says nothing of the window.
                 if error.status != Some(413) {
                     agent.learn_from_overflow(*window);
+                } else if self.remove_images(Removal::by_size)? {
+                    return Ok(true);
                 }
-                return self.make_room(mended.count).await;
+                mended.compactions += 1;
+                return self.make_room(mended.compactions).await;
             }
             ErrorKind::Overloaded | ErrorKind::ModelNotFound | ErrorKind::Server => {
                 let fell_back = agent.fall_back(error);
@@ -120,7 +124,7 @@ impl Turn {
         let what = if entries.is_empty() { "the earlier reasoning" } else { "part of the conversation" };
         agent.warn(format!("The provider refused {what}, so nibiru has set it aside. It said: {error}"));
         mended.thinking = true;
-        agent.journal.record(Record::SetAside { entries, cause: error.message.clone() })?;
+        agent.journal.record(Record::SetAside { entries, cause: error.message.clone(), notice: None })?;
         Ok(true)
     }
 }
@@ -128,6 +132,7 @@ impl Turn {
 #[derive(Default)]
 struct Mended {
     count: u32,
+    compactions: u32,
     thinking: bool,
 }
 

@@ -36,6 +36,7 @@ mod prompts;
 mod protocol;
 mod queries;
 mod rewind;
+mod secrets;
 mod shared;
 mod side;
 mod skills;
@@ -66,6 +67,7 @@ pub use {
     rewind::{
         FileRewind, Restored, RewindTarget, Standing, Timeline, finish_interrupted_rewind, open_snapshots,
     },
+    secrets::{key_variables, known_secrets},
     skills::BUILT_IN_SKILLS,
     subagent::BUILT_IN_AGENTS,
 };

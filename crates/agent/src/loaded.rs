@@ -5,14 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use nibiru_config::{Agents, Config, Flags, HeldBack, OutputStyles, Problem, Skills};
 use nibiru_model::{ModelInfo, Models, Provider};
+use nibiru_secrets::Secrets;
 
 use crate::agent::Agent;
 use crate::prompts::Prompts;
-use crate::tools::BRAVE_KEY;
+use crate::secrets::{key_variables, learn_from_config};
 use crate::{BUILT_IN_AGENTS, BUILT_IN_SKILLS, Front, Setup, StartError, lock};
-
-/// A shorter value is a placeholder for a server that needs no key, and removing it would garble text.
-const SHORTEST_KEY: usize = 12;
 
 pub(crate) struct Loaded {
     pub config: Config,
@@ -24,6 +22,8 @@ pub(crate) struct Loaded {
     pub styles: OutputStyles,
     /// Says what of the folder's set-up is held back, unless the user has just declined it.
     pub trust_notice: Option<String>,
+    /// These alone carry over to the next `Loaded`.
+    pub secrets: Arc<Secrets>,
     thinking_budget: Option<u32>,
 }
 
@@ -66,7 +66,10 @@ impl Loaded {
             |earlier| lock(&earlier.skills).reload(&config),
         );
         let (agents, styles) = (Agents::load(&config, BUILT_IN_AGENTS), OutputStyles::load(&config));
+        let secrets = earlier.map(|earlier| earlier.secrets.clone()).unwrap_or_default();
+        learn_from_config(&secrets, &config);
         Self {
+            secrets,
             prompts: Prompts::new(&config),
             trust_notice: trust_notice(&config, setup.front),
             skills: Mutex::new(skills),
@@ -158,11 +161,9 @@ impl Loaded {
     }
 
     pub(crate) fn without_keys<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut keys = self.models.keys();
-        keys.extend(self.config.env.get(BRAVE_KEY).map(String::from));
-        let present = keys.iter().filter(|key| key.len() >= SHORTEST_KEY && text.contains(key.as_str()));
-        present
-            .fold(Cow::Borrowed(text), |text, key| text.replace(key, "[an API key, hidden by nibiru]").into())
+        // A credential command can print a new key at any time.
+        self.secrets.add_keys(self.models.keys());
+        self.secrets.mask(text)
     }
 
     pub(crate) fn hide_keys(&self, text: &mut String) {
@@ -172,7 +173,7 @@ impl Loaded {
     }
 
     pub(crate) fn secret_variables(&self) -> impl Iterator<Item = String> {
-        self.models.key_variables().chain([BRAVE_KEY]).map(String::from)
+        key_variables(&self.models).into_iter()
     }
 }
 

@@ -19,6 +19,7 @@ use crate::ledger::Ledger;
 use crate::loaded::Loaded;
 use crate::permissions::Permissions;
 use crate::rewind::Checkpoints;
+use crate::secrets::FolderSearch;
 use crate::step::Stepper;
 use crate::subagent::Subagents;
 use crate::{Event, Level, Notice, Setup, lock};
@@ -42,6 +43,7 @@ pub(crate) struct Shared {
     pub confiner: Confiner,
     pub subagents: Subagents,
     pub stepper: Stepper,
+    pub env_search: Mutex<FolderSearch>,
     pub main: OnceLock<Weak<Agent>>,
     loaded: Mutex<Arc<Loaded>>,
     is_warm: AtomicBool,
@@ -65,6 +67,7 @@ impl Shared {
                 buffers: Buffers::default(),
                 subagents: Subagents::default(),
                 stepper: Stepper::new(setup.step),
+                env_search: Mutex::default(),
                 setup,
                 paths,
                 permissions,

@@ -23,9 +23,10 @@ impl Agent {
     pub(crate) async fn send_aside(
         &self,
         model: &dyn Provider,
-        aside: Aside<'_>,
+        mut aside: Aside<'_>,
         encode: impl FnOnce(&Request<'_>) -> Body,
     ) -> Result<Reply, Error> {
+        self.shared.loaded().hide_keys(&mut aside.prompt);
         let messages = [Message::User { content: vec![Content::text(&aside.prompt)] }];
         let max_output_tokens = Some(aside.max_output_tokens.min(model.info().max_output_tokens));
         let request = Request {

@@ -126,6 +126,7 @@ async fn open(
     recorded: Option<Worktree>,
     workplace: &mut Workplace,
 ) -> Result<Started, StartError> {
+    loaded.secrets.refresh(&[], &|_| false);
     let git_status = status_ahead(&setup, &loaded.config);
     let definition = main_definition(&setup, &loaded)?;
     if let Some(definition) = &definition {

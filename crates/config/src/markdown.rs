@@ -9,11 +9,15 @@ use crate::{Problem, disk};
 
 pub(crate) const MAX_MARKDOWN_BYTES: u64 = 4 * 1024 * 1024;
 
-/// A file's text with plain line ends. `None` if there is no such file.
+/// A file's text with plain line ends and no NULs, which PowerShell's `>>` puts between the letters that it
+/// appends. `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Problem> {
+    let is_data = |c: char| c.is_ascii_control() && c != '\0' && !c.is_whitespace();
     match disk::read(path, MAX_MARKDOWN_BYTES)? {
-        Some(text) if text.trim_end_matches('\0').contains('\0') => Err(Problem::new(path, "is not text")),
-        text => Ok(text.map(with_plain_line_ends)),
+        Some(text) if text.contains('\0') && text.contains(is_data) => {
+            Err(Problem::new(path, "is not text; save it as UTF-8"))
+        }
+        text => Ok(text.map(|text| with_plain_line_ends(text.replace('\0', "")))),
     }
 }
 

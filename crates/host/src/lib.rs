@@ -9,6 +9,7 @@ pub mod snapshot;
 pub mod stdin;
 #[doc(hidden)]
 pub mod stdout;
+pub mod time;
 pub mod worktree;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

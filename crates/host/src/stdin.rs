@@ -13,6 +13,21 @@ use crate::file;
 const PATIENCE: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
 const MAX_ANCESTORS: usize = 32;
 
+/// Waits for input also where the caller has left the pipe non-blocking.
+pub struct Stdin;
+
+impl Read for Stdin {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let stdin = rustix::stdio::stdin();
+        loop {
+            match rustix::io::read(stdin, &mut *buffer) {
+                Err(rustix::io::Errno::AGAIN) => poll(&mut [PollFd::new(&stdin, PollFlags::IN)], None)?,
+                outcome => return Ok(outcome?),
+            };
+        }
+    }
+}
+
 /// `None` for a terminal. A slow command in a pipeline is waited for. But programs often start a child with
 /// a pipe that they never write to or close, so where the input `is_optional`, such a pipe is given up on.
 pub fn read_piped(limit: u64, is_optional: bool, tell: &dyn Fn(&str)) -> io::Result<Option<String>> {
@@ -31,7 +46,7 @@ pub fn read_piped(limit: u64, is_optional: bool, tell: &dyn Fn(&str)) -> io::Res
         tell("nibiru: waiting for the input on stdin. If there is none, add </dev/null.");
     }
     let mut bytes = Vec::new();
-    stdin.take(limit + 1).read_to_end(&mut bytes)?;
+    Stdin.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         let mend = format!("it is over {} MB; save it in a file and name that in the prompt", limit >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, mend));

@@ -1,24 +1,42 @@
-//! Writes straight to stdout.
+//! Writes straight to stdout and stderr.
 
 use std::io::{self, Write};
+use std::os::fd::BorrowedFd;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::stdio::stdout;
+use rustix::stdio::{stderr, stdout};
 
 /// Takes no lock and holds nothing back. It waits where another program has left stdout non-blocking.
 pub struct Unbuffered;
 
+/// The same for stderr.
+pub struct Stderr;
+
 impl Write for Unbuffered {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        loop {
-            match rustix::io::write(stdout(), bytes) {
-                Err(rustix::io::Errno::AGAIN) => poll(&mut [PollFd::new(&stdout(), PollFlags::OUT)], None)?,
-                written => return Ok(written?),
-            };
-        }
+        write_when_ready(stdout(), bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+impl Write for Stderr {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        write_when_ready(stderr(), bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn write_when_ready(stream: BorrowedFd, bytes: &[u8]) -> io::Result<usize> {
+    loop {
+        match rustix::io::write(stream, bytes) {
+            Err(rustix::io::Errno::AGAIN) => poll(&mut [PollFd::new(&stream, PollFlags::OUT)], None)?,
+            written => return Ok(written?),
+        };
     }
 }

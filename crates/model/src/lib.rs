@@ -24,7 +24,7 @@ pub use hosts::{Host, hosts, key_variables};
 pub use provider::{Body, Delta, EMBEDDED, Error, ErrorKind, ModelInfo, Prices, Provider, Sink};
 pub use recovery::Recovery;
 pub use remote::{Runner, sse};
-pub use wire::{WireName, body, encode_as};
+pub use wire::{MAX_IMAGES, WireName, body, encode_as};
 
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

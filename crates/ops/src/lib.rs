@@ -5,6 +5,7 @@ pub mod eval;
 mod explain;
 pub mod inspect;
 pub mod plugins;
+mod redact;
 pub mod replay;
 mod section;
 pub mod sessions;
@@ -15,6 +16,7 @@ pub mod words;
 
 pub use doctor::Diagnosis;
 pub use explain::explain;
+pub use redact::Masker;
 pub use section::Section;
 pub use trajectory::Trajectory;
 pub use undo::Undo;

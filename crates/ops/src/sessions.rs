@@ -10,6 +10,8 @@ use nibiru_session::{
     Entry, Error, Log, Reader, Record, ResultRecord, SessionPaths, Store, Summary, Transcripts,
 };
 
+use crate::Masker;
+
 /// How many characters around a match are shown.
 const EXCERPT_MARGIN: usize = 60;
 
@@ -56,7 +58,7 @@ pub fn search(places: &Places, reach: Reach, text: &str) -> impl Iterator<Item =
 }
 
 /// The current branch as Markdown.
-pub fn export(places: &Places, name: &str) -> Result<String, Error> {
+pub fn export(places: &Places, name: &str, masker: Option<Masker>) -> Result<String, Error> {
     let show = |path: &Path| nibiru_host::file::shown(path, &places.start);
     let part = |entry: Entry| match entry.record {
         Record::Prompt(prompt) => Some(format!("## You\n\n{}\n\n## nibiru", prompt.typed_text().trim())),
@@ -65,7 +67,15 @@ pub fn export(places: &Places, name: &str) -> Result<String, Error> {
         Record::Compaction(compaction) => Some(format!("**Compacted**\n\n{}", compaction.summary)),
         _ => None,
     };
-    Ok(Reader::open(&find(places, name)?)?.path().filter_map(part).collect::<Vec<_>>().join("\n\n"))
+    Ok(join_parts(Reader::open(&find(places, name)?)?.path().filter_map(part).collect(), masker))
+}
+
+/// Each part is masked on its own, so that a private key which was cut short does not take the rest with it.
+pub fn join_parts(mut parts: Vec<String>, masker: Option<Masker>) -> String {
+    if let Some(mut masker) = masker {
+        parts.iter_mut().for_each(|part| masker.mask(part));
+    }
+    parts.join("\n\n")
 }
 
 /// Deletes one of nibiru's own sessions and the copies of files that only it needed, unless it is open.

@@ -74,6 +74,19 @@ impl Policy {
         self.0.denial(&Resolved::new(path), false, "Read").is_some()
     }
 
+    /// Whether a Read rule allows the file by its own name, rather than by a wildcard or by its folder.
+    pub fn allows_by_name(&self, path: &Path) -> bool {
+        self.0.rules(Behavior::Allow).any(|matcher| {
+            let (Scope::Read(rule), Some(pattern)) = (&matcher.scope, matcher.permission.rule.specifier())
+            else {
+                return false;
+            };
+            Path::new(pattern).file_name() == path.file_name()
+                && rule.covers(&Resolved::new(path))
+                && !self.hides(path)
+        })
+    }
+
     /// Whether a deny rule takes the tool off the model's list.
     pub fn removes_tool(&self, name: &str) -> bool {
         self.0

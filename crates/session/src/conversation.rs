@@ -97,7 +97,9 @@ impl Conversation {
             Record::Result(result) => self.add_result(id, result),
             Record::Compaction(compaction) => self.compact(id, compaction),
             Record::Mask { through, .. } => self.mask(through),
-            Record::SetAside { entries, .. } => self.set_aside(&entries),
+            Record::SetAside { entries, notice, .. } => {
+                self.set_aside(&entries, notice.as_deref().unwrap_or(SET_ASIDE))
+            }
             Record::Side(side) => self.cost_usd += side.reply.map_or(0.0, |reply| reply.cost_usd),
             Record::Subagent { cost_usd, .. } => self.cost_usd += cost_usd,
             Record::Mode { mode } => self.mode = Some(mode),
@@ -266,7 +268,7 @@ impl Conversation {
         self.break_prefix();
     }
 
-    fn set_aside(&mut self, entries: &[EntryId]) {
+    fn set_aside(&mut self, entries: &[EntryId], notice: &str) {
         for index in 0..self.messages.len() {
             match &self.messages[index] {
                 _ if !entries.contains(&self.origins[index].entry) => {}
@@ -274,10 +276,10 @@ impl Conversation {
                 Message::User { content } | Message::Result { content, .. }
                     if content.iter().any(|part| part.as_text().is_none()) =>
                 {
-                    let words = content.iter().map(|part| Content::text(part.as_text().unwrap_or(SET_ASIDE)));
+                    let words = content.iter().map(|part| Content::text(part.as_text().unwrap_or(notice)));
                     self.replace_content(index, words.collect());
                 }
-                _ => self.remove_content(index, SET_ASIDE),
+                _ => self.remove_content(index, notice),
             }
         }
         self.break_prefix();

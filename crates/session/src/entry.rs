@@ -89,10 +89,13 @@ pub enum Record {
         through: EntryId,
         tokens_before: u64,
     },
-    /// The provider refused these entries, or with none named, the replayed reasoning.
+    /// The provider refused these entries or has no room for their images. With none named, the replayed reasoning goes.
     SetAside {
         entries: Vec<EntryId>,
         cause: String,
+        /// What the model reads in their place, unless they were refused.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        notice: Option<String>,
     },
     /// The first entry of a branch: its parent is not the line before it.
     Branch {

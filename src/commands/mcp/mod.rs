@@ -182,7 +182,8 @@ fn load_servers(config: &Config) -> McpServers {
 }
 
 fn launch(server: &McpServer, config: &Config) -> Launch {
-    Launch::new(server, config, &Http::new(&config.env.texts()))
+    let keys = nibiru_agent::key_variables(&nibiru_agent::models(config));
+    Launch::new(server, config, &Http::new(&config.env.texts()), &keys)
 }
 
 fn tokens(launch: &Launch) -> Result<Tokens> {

@@ -5,6 +5,7 @@ use nibiru_model::Message;
 use nibiru_session::{Compaction, Conversation, Record, Source, Trigger};
 use serde_json::json;
 
+use super::images::{self, Removal};
 use super::text::bytes_in;
 use super::{as_reminder, typed};
 use crate::agent::Agent;
@@ -41,6 +42,12 @@ impl Agent {
 
 impl Turn {
     pub(crate) async fn compact_if_full(&mut self) -> Result<(), Ending> {
+        if self.agent.model().info().sees_images {
+            self.remove_images(Removal::by_count)?;
+            if let Some(warning) = images::overflow(&self.agent.journal.view()) {
+                self.agent.warn(warning);
+            }
+        }
         let (agent, conversation) = (&self.agent, self.agent.journal.view());
         if conversation.tokens() <= agent.compacts_at() || !agent.compacts_by_itself() {
             return Ok(());
@@ -72,11 +79,19 @@ impl Turn {
             && (attempt == 2 || self.agent.journal.view().tokens() < before))
     }
 
+    /// Returns whether `choose` found any to remove.
+    pub(crate) fn remove_images(&self, choose: fn(&Conversation) -> Option<Removal>) -> Result<bool, Ending> {
+        let Some(removal) = choose(&self.agent.journal.view()) else { return Ok(false) };
+        self.agent.warn(removal.describe());
+        self.agent.journal.record(removal.into_record())?;
+        Ok(true)
+    }
+
     /// `/compact`
     pub(crate) async fn compact_now(&mut self, focus: &str) -> Result<(), Ending> {
         let conversation = self.agent.journal.view();
         if conversation.typed.is_empty() {
-            return Err(Ending::Stopped("There is nothing to compact yet.".into()));
+            return Err(Ending::Rejected("There is nothing to compact yet.".into()));
         }
         let end = conversation.messages().len();
         drop(conversation);
@@ -100,23 +115,37 @@ impl Turn {
         Ok(true)
     }
 
-    /// Replaces the messages before `tail`. Returns false if a hook forbids it.
+    /// Replaces the messages before `tail`. Returns false if a hook forbids an automatic compaction.
     async fn summarise(&mut self, trigger: Trigger, focus: &str, tail: usize) -> Result<bool, Ending> {
         let agent = self.agent.clone();
         let fields = || json!({"trigger": trigger, "custom_instructions": Some(focus).filter(|focus| !focus.is_empty())});
         if let Some(reason) = self.unless_interrupted(agent.fire(HookEvent::PreCompact, fields)).await?.block
         {
-            agent.warn(format!("Not compacted. {reason}"));
+            let news = format!("Not compacted. {reason}");
+            if trigger == Trigger::Manual {
+                return Err(Ending::Stopped(news));
+            }
+            agent.warn(news);
             return Ok(false);
         }
         agent.emit(Event::Compacting);
-        let summary = self.unless_interrupted(agent.write_summary(tail, focus)).await?;
+        let summary = self.unless_interrupted(agent.write_summary(trigger, tail, focus)).await?;
+        let summary = summary.map_err(|error| match trigger {
+            Trigger::Manual => Ending::Rejected(format!("Not compacted, and nothing has changed: {error}")),
+            Trigger::Auto => Ending::ModelFailed(error),
+        })?;
 
         let conversation = agent.journal.view();
         let keep_from = conversation.origins().get(tail).map(|origin| origin.entry);
         let leaving =
             conversation.typed.partition_point(|typed| keep_from.is_none_or(|kept| typed.entry < kept));
         let typed = typed::quote(&conversation.typed[..leaving], bytes_in(MAX_TYPED.min(agent.window() / 4)));
+        if cuts_unread_prompt(&conversation, leaving, &typed) {
+            agent.warn(
+                "Your message does not fit in the window, so the model gets only its start and end, and must \
+                 search for the rest. For all of it to be read, send it in parts.",
+            );
+        }
         let template = agent.shared.loaded().prompts.get("notes/compacted").into_owned();
         let preamble = as_reminder(&prompts::fill(&template, &[("typed", &typed), ("summary", &summary)]));
         let tokens_before = conversation.tokens();
@@ -165,6 +194,16 @@ fn tail_start(conversation: &Conversation, budget: u64, most: u64) -> usize {
         unread &= !is_reply;
     }
     start
+}
+
+/// Whether one of the first `leaving` prompts has had no reply yet, and is not whole in `quoted`.
+fn cuts_unread_prompt(conversation: &Conversation, leaving: usize, quoted: &str) -> bool {
+    let messages = conversation.messages();
+    let last_reply = messages.iter().rposition(|message| matches!(message, Message::Assistant { .. }));
+    let unread = &conversation.origins()[last_reply.map_or(0, |index| index + 1)..];
+    conversation.typed[..leaving]
+        .iter()
+        .any(|typed| unread.iter().any(|origin| origin.entry == typed.entry) && !quoted.contains(&typed.text))
 }
 
 fn removable_tokens(conversation: &Conversation) -> u64 {

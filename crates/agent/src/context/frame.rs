@@ -85,6 +85,10 @@ impl Agent {
     }
 
     fn system_prompt(&self) -> String {
+        self.shared.loaded().without_keys(&self.written_system_prompt()).into_owned()
+    }
+
+    fn written_system_prompt(&self) -> String {
         let (loaded, profile) = (self.shared.loaded(), self.profile());
         let (setup, settings) = (&self.shared.setup, &loaded.config.settings);
         let prompt = |name| loaded.prompts.find(&profile, name).unwrap_or_default().to_owned();
@@ -126,7 +130,8 @@ impl Agent {
         let spec = |listed: &Listed| {
             let name = listed.tool.name().to_owned();
             let own_words = loaded.prompts.find(&profile, &format!("tools/{name}"));
-            let description = own_words.unwrap_or(listed.tool.description()).trim().to_owned();
+            let description =
+                loaded.without_keys(own_words.unwrap_or(listed.tool.description()).trim()).into_owned();
             ToolSpec { name, description, schema: listed.schema() }
         };
         self.listed_tools(&profile).iter().map(spec).collect()

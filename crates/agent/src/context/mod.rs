@@ -5,6 +5,7 @@ mod compaction;
 mod environment;
 mod frame;
 mod git;
+pub(crate) mod images;
 mod instructions;
 mod listings;
 mod report;

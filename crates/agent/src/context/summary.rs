@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use nibiru_model::{Arguments, Block, Content, Error, ErrorKind, Message};
-use nibiru_session::{Conversation, Source};
+use nibiru_session::{Conversation, Source, Trigger};
 
 use super::clip;
 use super::text::bytes_in;
@@ -19,8 +19,13 @@ const MAX_TEXT_BYTES: usize = 8000;
 const SMALLEST_PART_BYTES: usize = 1000;
 
 impl Agent {
-    /// Never fails: without a summary, the notes are the last lines of the history itself.
-    pub(super) async fn write_summary(&self, tail: usize, focus: &str) -> String {
+    /// Where work must go on and another try would not help, the last lines of the history stand in for a summary.
+    pub(super) async fn write_summary(
+        &self,
+        trigger: Trigger,
+        tail: usize,
+        focus: &str,
+    ) -> Result<String, Error> {
         let conversation = self.journal.view();
         let (mut lines, mut notes) =
             (transcript(&conversation, tail), conversation.summary.clone().unwrap_or_default());
@@ -34,7 +39,7 @@ impl Agent {
                     notes = clip(&summary, bytes_in(most)).into_owned();
                     lines.drain(..count);
                     if lines.is_empty() {
-                        return notes;
+                        return Ok(notes);
                     }
                     continue;
                 }
@@ -44,16 +49,23 @@ impl Agent {
                     part_bytes = part.len() / 2;
                     continue;
                 }
-                Ok(_) => "the model sent an empty one".into(),
-                Err(error) => error.message,
+                Ok(_) => Error {
+                    kind: ErrorKind::InvalidRequest,
+                    status: None,
+                    message: "the model sent an empty summary".into(),
+                },
+                Err(error) => error,
             };
+            if trigger == Trigger::Manual || is_out_of_reach(&problem) {
+                return Err(problem);
+            }
             self.warn(format!("Compacting without a new summary: {problem}"));
             let steps = lines.iter().map(|line| clip(line, 200)).collect::<Vec<_>>().join("\n");
             let latest = &steps[steps.ceil_char_boundary(steps.len().saturating_sub(bytes_in(most) / 2))..];
-            return format!(
+            return Ok(format!(
                 "{}\n\nThere are no notes on the latest work. It ended like this:\n{latest}",
                 clip(&notes, bytes_in(most) / 2)
-            );
+            ));
         }
     }
 
@@ -76,6 +88,12 @@ impl Agent {
         let answer = self.ask_aside(&*self.model(), aside).await?;
         Ok(answer.trim().trim_start_matches("<summary>").trim_end_matches("</summary>").trim().to_owned())
     }
+}
+
+/// The request that the compaction makes room for would fail too.
+fn is_out_of_reach(error: &Error) -> bool {
+    use ErrorKind::{Authentication, Billing, RateLimit, Transport};
+    matches!(error.kind, Authentication | Billing | RateLimit | Transport)
 }
 
 /// As many lines as fit, and at least one.

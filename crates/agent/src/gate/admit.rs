@@ -15,6 +15,7 @@ use super::shape::remove_keys;
 use super::{Admitted, Caller, Passed, Proposal, verdict_of};
 use crate::agent::Agent;
 use crate::hooks::DEFERRED;
+use crate::secrets::stray_mask;
 use crate::{CallInfo, Ending, prompts};
 
 type Stopped = Box<Passed>;
@@ -57,6 +58,12 @@ impl Agent {
         let proposal = self.validate(describe(call)).await?;
         let (proposal, hook) = self.ask_hooks(proposal, caller, call).await?;
         let verdict = self.judge(&proposal, hook.as_ref()).await;
+        if !verdict.read_only
+            && let Some(mask) = stray_mask(&proposal.call.input, &proposal.effects)
+        {
+            let message = prompts::fill(prompts::MASK_IN_INPUT, &[("mask", mask)]);
+            return Err(Passed::invalid(proposal.call, &message).into());
+        }
         let Settled { input, by, refusal } = self.settle(&proposal, &verdict, caller).await;
         if let Some(refusal) = refusal {
             self.log_verdict(call, &proposal, verdict, false, by)?;

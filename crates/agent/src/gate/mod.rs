@@ -94,6 +94,14 @@ impl Proposal {
         Action { tool: &self.call.tool, input: &self.call.input, effects: &self.effects }
     }
 
+    /// What it reads or writes, other than through a command.
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.effects.iter().filter_map(|effect| match effect {
+            Effect::Read(path) | Effect::Write(path) => Some(path.clone()),
+            _ => None,
+        })
+    }
+
     fn command(&self) -> Option<&str> {
         self.effects.iter().find_map(|effect| match effect {
             Effect::Command { text, .. } | Effect::PowerShell { text } => Some(text.as_str()),

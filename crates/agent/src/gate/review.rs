@@ -38,10 +38,10 @@ impl Agent {
             prompt: self.case(proposal),
             max_output_tokens: 2048,
         };
-        match tokio::time::timeout(TIMEOUT, self.ask_aside(&*model, aside)).await {
-            Ok(Ok(answer)) => read_answer(&answer),
-            Ok(Err(error)) => Review::Doubtful(format!("the safety model failed ({error})")),
-            Err(_) => Review::Doubtful("the safety model took too long".into()),
+        match nibiru_host::time::timeout(TIMEOUT, self.ask_aside(&*model, aside)).await {
+            Some(Ok(answer)) => read_answer(&answer),
+            Some(Err(error)) => Review::Doubtful(format!("the safety model failed ({error})")),
+            None => Review::Doubtful("the safety model took too long".into()),
         }
     }
 

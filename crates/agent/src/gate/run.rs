@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Admitted, Passed, Proposal};
 use crate::agent::Agent;
 use crate::rewind::Call;
+use crate::secrets::Scan;
 use crate::{CallInfo, Event};
 
 /// How long a tool gets to stop by itself after an interrupt.
@@ -36,6 +37,9 @@ impl Agent {
         let facts = proposal.command().map(|command| CommandFacts::of(command, &proposal.cwd, home));
         let mut facts = facts.unwrap_or_default();
         let read_whole = std::mem::take(&mut facts.read_whole);
+        // Before the call too, as it may print a file and then remove it.
+        let scan = Scan::of(self).with_files(proposal.files().chain(read_whole.clone()));
+        cancel.run_until_cancelled(scan.with_files_in(proposal.command().unwrap_or_default()).run()).await;
         let opening =
             self.open_checkpoint(Call { tool: &call.tool, effects: writes, facts, confine: verdict.confine });
         let Some(checkpoint) = cancel.run_until_cancelled(opening).await else {
@@ -81,6 +85,7 @@ impl Agent {
         let is_an_edit = || !passed.result.changes.is_empty() && self.only_handles_files(&proposal);
         passed.ran_a_program =
             proposal.command().is_some() && !verdict.read_only && !cancel.is_cancelled() && !is_an_edit();
+        cancel.run_until_cancelled(self.learn_secrets(&proposal, &passed.result)).await;
         self.make_fit(&mut passed);
         passed.ending = passed.ending.or(crate::lock(&self.late_endings).remove(&call.id));
         passed
@@ -105,7 +110,10 @@ impl Agent {
                 .ok_or("There is no shell.")?;
             run_guarded(bash, call.input.clone(), context).await
         };
-        let output = run.await.map_err(|failure| failure.message)?;
+        let output = run.await;
+        let scan = Scan::of(self).with_files_in(call.input["command"].as_str().unwrap_or_default());
+        cancel.run_until_cancelled(scan.run()).await;
+        let output = output.map_err(|failure| failure.message)?;
         output.structured["backgroundTaskId"]
             .as_str()
             .into_iter()
@@ -167,12 +175,7 @@ impl Agent {
 
     /// Notes which files the model now knows, and which folders it has been in.
     fn note_files(&self, proposal: &Proposal, read_whole: Vec<PathBuf>, result: &mut ResultRecord) {
-        let mut touched: Vec<_> = (proposal.effects.iter())
-            .filter_map(|effect| match effect {
-                Effect::Read(path) | Effect::Write(path) => Some(path.clone()),
-                _ => None,
-            })
-            .collect();
+        let mut touched: Vec<_> = proposal.files().collect();
         if proposal.command().is_some() && !result.is_error && result.saved.is_none() {
             touched = read_whole;
             touched.iter().for_each(|path| self.seen.note_read(path));

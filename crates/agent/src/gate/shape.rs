@@ -4,12 +4,16 @@ use std::path::PathBuf;
 
 use nibiru_host::file;
 use nibiru_model::Content;
+use nibiru_secrets::masks_in;
+use nibiru_session::ResultRecord;
 use serde_json::Value;
 
-use super::Passed;
+use super::{Passed, Proposal};
 use crate::agent::Agent;
 use crate::context::{clip, defuse};
 use crate::loaded::Loaded;
+use crate::prompts;
+use crate::secrets::{Scan, mask_saved_output};
 
 const MAX_OUTPUT_BYTES: u64 = 90_000;
 
@@ -19,7 +23,7 @@ impl Agent {
         (self.window() / 2).min(MAX_OUTPUT_BYTES) as usize
     }
 
-    /// Whatever its source, no key and no forged reminder reaches the model.
+    /// Whatever its source, no secret and no forged reminder reaches the model.
     pub(crate) fn make_safe(&self, content: &mut [Content]) {
         let loaded = self.shared.loaded();
         for part in content {
@@ -29,12 +33,28 @@ impl Agent {
         }
     }
 
+    /// Takes note of the secrets that a call has made or come across, and masks its saved output.
+    pub(super) async fn learn_secrets(&self, proposal: &Proposal, result: &ResultRecord) {
+        let changed = result.changes.iter().map(|change| change.path.clone());
+        let scan = Scan::of(self).with_files(changed).with_files_in(proposal.command().unwrap_or_default());
+        scan.with_files_in(&result.text()).run().await;
+        if let Some(path) = result.saved.as_ref().filter(|path| path.starts_with(self.shared.paths.outputs()))
+            && let Err(error) = mask_saved_output(self.shared.loaded().secrets.clone(), path.clone()).await
+        {
+            self.warn(format!("Any secrets in {} are not masked: {error}", path.display()));
+        }
+    }
+
     /// Also moves a flood to a file.
     pub(super) fn make_fit(&self, passed: &mut Passed) {
         let (loaded, limit) = (self.shared.loaded(), self.output_limit());
         let Passed { result, structured, refusal, .. } = passed;
         remove_keys(structured, &loaded);
+        let masks = masks_in(&result.text()).count();
         self.make_safe(&mut result.content);
+        if masks_in(&result.text()).count() > masks {
+            result.content.push(Content::text(prompts::MASKED));
+        }
         let hunks = result.changes.iter_mut().flat_map(|change| &mut change.hunks);
         let reason = refusal.iter_mut().map(|refusal| &mut refusal.reason);
         let lines = hunks.flat_map(|hunk| &mut hunk.lines).chain([&mut result.summary, &mut result.subject]);

@@ -131,5 +131,5 @@ async fn call_outside(
 }
 
 async fn within(time: Duration, call: impl Future<Output = Result<Exit, String>>) -> Result<Exit, Failure> {
-    tokio::time::timeout(time, call).await.map_err(|_| Failure::TimedOut(time))?.map_err(Failure::Other)
+    nibiru_host::time::timeout(time, call).await.ok_or(Failure::TimedOut(time))?.map_err(Failure::Other)
 }

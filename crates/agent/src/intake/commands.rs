@@ -45,7 +45,7 @@ impl Turn {
             }
             "model" => {
                 if !arguments.is_empty() {
-                    agent.switch_model(arguments).await.map_err(Ending::Stopped)?;
+                    agent.switch_model(arguments).await.map_err(Ending::Rejected)?;
                 }
                 format!("The model is {}.", agent.model().info().qualified_id())
             }
@@ -75,7 +75,7 @@ impl Turn {
         };
         let Some(skill) = agent.find_skill(name) else { return Ok(None) };
         if !skill.user_invocable {
-            return Err(Ending::Stopped(format!("Only the model can use the skill {name}. Ask it to.")));
+            return Err(Ending::Rejected(format!("Only the model can use the skill {name}. Ask it to.")));
         }
         let fields = || {
             json!({
@@ -103,7 +103,7 @@ impl Turn {
             Ok(rendered) => Ok(rendered),
             Err(why) => {
                 self.agent.remind(Source::Reminder("command".into()), &why)?;
-                Err(if skill.fork { Ending::Failed(why) } else { Ending::Stopped(why) })
+                Err(Ending::Rejected(why))
             }
         }
     }

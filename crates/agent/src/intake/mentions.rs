@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::Agent;
 use crate::context::as_reminder;
 use crate::mention::{find_all, readings};
+use crate::secrets::Scan;
 use crate::{CallInfo, Ending};
 
 /// Each mention once, as it is written.
@@ -24,16 +25,17 @@ pub(crate) fn find(text: &str) -> Vec<String> {
 
 impl Agent {
     /// Returns the mentions that named a file. A person who types one has given the consent that it would
-    /// ask for; text from a pipe or a skill has not.
+    /// ask for; text from a pipe or a skill has not. The user's `own` mentions also let a file's secrets through.
     pub(crate) async fn attach(
         self: &Arc<Self>,
         mentions: Vec<String>,
         is_typed: bool,
+        own: &[String],
         cancel: &CancellationToken,
     ) -> Result<Vec<String>, Ending> {
         let mut attached = Vec::new();
         for mention in mentions {
-            match self.read_mention(&mention, is_typed, cancel).await {
+            match self.read_mention(&mention, is_typed, own.contains(&mention), cancel).await {
                 None => {}
                 Some(Err(why)) => self.warn(format!("@{mention} is not attached: {why}")),
                 Some(Ok((name, content))) => {
@@ -51,6 +53,7 @@ impl Agent {
         self: &Arc<Self>,
         mention: &str,
         is_typed: bool,
+        is_own: bool,
         cancel: &CancellationToken,
     ) -> Option<Result<(String, Vec<Content>), String>> {
         if let Some(resource) = self.read_resource_mention(mention, cancel).await {
@@ -90,6 +93,10 @@ impl Agent {
                 .map_err(|failure| failure.message)?;
             self.see_buffers(&proposal).await;
             let output = tool.run(proposal.call.input, context).await.map_err(|failure| failure.message)?;
+            if is_own {
+                self.shared.loaded().secrets.let_through(&path);
+            }
+            Scan::of(self).with_files([path.clone()]).run().await;
             self.briefing.touch(vec![path.clone()]);
             Ok(output.content)
         };

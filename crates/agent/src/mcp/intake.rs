@@ -22,16 +22,16 @@ impl Turn {
         let Some((name, arguments)) = typed.filter(|(name, _)| agent.find_skill(name).is_none()) else {
             return Ok(None);
         };
-        let unknown = || Ending::Stopped(format!("No MCP server has the prompt /{name}."));
+        let unknown = || Ending::Rejected(format!("No MCP server has the prompt /{name}."));
         let mut servers =
             agent.usable_servers().into_iter().filter(|server| name.starts_with(&tool_prefix(server.name())));
         let server = servers.next().ok_or_else(unknown)?;
         self.unless_interrupted(server.settled()).await?;
-        server.trouble().map_or(Ok(()), |trouble| Err(Ending::Stopped(trouble)))?;
+        server.trouble().map_or(Ok(()), |trouble| Err(Ending::Rejected(trouble)))?;
         let spec =
             server.catalog().prompts.iter().find(|spec| spec.command == name).cloned().ok_or_else(unknown)?;
         let params =
-            json!({"name": spec.name, "arguments": assign(&spec, arguments).map_err(Ending::Stopped)?});
+            json!({"name": spec.name, "arguments": assign(&spec, arguments).map_err(Ending::Rejected)?});
 
         let fields = || {
             json!({
@@ -48,7 +48,7 @@ impl Turn {
         let result = self
             .unless_interrupted(server.request("prompts/get", params, &|_| {}))
             .await?
-            .map_err(Ending::Stopped)?;
+            .map_err(Ending::Rejected)?;
         let mut blocks = vec![json!({"text": format!("The instructions of /{name} follow.\n")})];
         for message in result["messages"].as_array().into_iter().flatten() {
             blocks.extend(

@@ -14,7 +14,7 @@ mod serve;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use futures_util::future::join_all;
-use nibiru_config::{McpServer, McpServers, ServerState};
+use nibiru_config::{McpServer, McpServers, Remote, ServerState, Transport};
 use nibiru_tools::Tool;
 use nibiru_tools::mcp::{Launch, McpTool, Server, tool_prefix};
 use serde_json::Value;
@@ -23,6 +23,7 @@ pub(crate) use self::deferral::{is_search_tool, may_come_late, undispatch};
 pub use self::serve::serve_tools;
 use crate::agent::Agent;
 use crate::loaded::Loaded;
+use crate::secrets::key_variables;
 use crate::shared::Shared;
 use crate::tools::Owner;
 use crate::{Approver, Front, McpStatus, lock};
@@ -121,8 +122,18 @@ impl Shared {
 
     fn start_server(self: &Arc<Self>, definition: &McpServer) -> Arc<Server> {
         let loaded = self.loaded();
+        match &definition.transport {
+            Transport::Stdio { env: named, .. }
+            | Transport::Http(Remote { headers: named, .. })
+            | Transport::Sse(Remote { headers: named, .. }) => {
+                loaded
+                    .secrets
+                    .add_variables(named.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+            }
+            Transport::Sdk => {}
+        }
         Server::start(
-            Launch::new(definition, &loaded.config, loaded.models.http()),
+            Launch::new(definition, &loaded.config, loaded.models.http(), &key_variables(&loaded.models)),
             Arc::new(host::Session(Arc::downgrade(self))),
         )
     }

@@ -13,6 +13,11 @@ pub(crate) const DENIED: &str =
     "Do not reach for the same effect by another route. Go on without it, or tell the user what you need.";
 pub(crate) const NOBODY_TO_ASK: &str = "Nobody is here to give it, so the call was not run. Do what you can \
     without it, and say in your answer what was left undone.";
+pub(crate) const MASKED: &str = "[Secret values above are masked for you only. Files and commands have the real ones, \
+    so use them by name or path, and edit around them. Do not try to reveal them.]";
+pub(crate) const MASK_IN_INPUT: &str = "Not run: `{mask}` is a mask, and would be stored in place of the real secret. \
+    Edit only the text around it, or have a command take the value from its variable or file. If you must see \
+    the value, ask the user to attach its file with @.";
 pub(crate) const CUT_OFF: &str =
     "Your reply reached the output limit. Go on from the exact point where it stopped, repeating nothing.";
 pub(crate) const EMPTY_REPLY: &str =

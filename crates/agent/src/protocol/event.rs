@@ -217,8 +217,10 @@ pub enum Ending {
     ChecksFailed,
     /// The model kept repeating a failure.
     Stuck,
-    /// A hook ended the turn or dropped the prompt, or a command could not be expanded.
+    /// A hook ended the turn or dropped the prompt.
     Stopped(String),
+    /// A `/command` failed, or the prompt does not fit. Prompts that wait are not affected.
+    Rejected(String),
     /// A hook has put off this call until the session is resumed.
     Deferred(Box<CallInfo>),
     ModelFailed(nibiru_model::Error),
@@ -237,7 +239,7 @@ impl Ending {
             Self::NoStructuredOutput => "The model gave no answer that fits the JSON schema.".into(),
             Self::ChecksFailed => "The checks still fail.".into(),
             Self::Stuck => "Stopped, because the model kept repeating a call that fails.".into(),
-            Self::Stopped(reason) | Self::Failed(reason) => reason.clone(),
+            Self::Stopped(reason) | Self::Rejected(reason) | Self::Failed(reason) => reason.clone(),
             Self::Deferred(call) => format!("A hook has deferred the {} call; resume to go on.", call.tool),
             Self::ModelFailed(error) => format!("API error: {error}"),
         })

@@ -22,6 +22,8 @@ pub struct Setup {
     pub wants_history: bool,
     /// The front end is an editor, and answers [`Event::ReadBuffer`](crate::Event::ReadBuffer).
     pub has_buffers: bool,
+    /// Where the prompt includes piped input, the rest of it. Only an `@` there lets a file's secrets through.
+    pub unpiped_prompt: Option<String>,
 
     pub session: SessionChoice,
     /// The id for a new or forked session.
@@ -122,6 +124,7 @@ impl Setup {
             front,
             wants_history: front == Front::Terminal,
             has_buffers: false,
+            unpiped_prompt: None,
             session: SessionChoice::New,
             session_id: None,
             fork: false,

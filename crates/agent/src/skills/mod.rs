@@ -75,7 +75,7 @@ impl Agent {
             content,
             tells: Vec::new(),
         }))?;
-        self.attach(skill.mentions, false, cancel).await
+        self.attach(skill.mentions, false, &[], cancel).await
     }
 
     async fn fill_in(

@@ -106,7 +106,7 @@ pub async fn run(spec: Spec) -> io::Result<Finished> {
         drop(input);
         std::future::pending::<()>().await;
     };
-    let timeout = tokio::time::sleep(spec.timeout);
+    let timeout = crate::time::sleep(spec.timeout);
     tokio::pin!(feed, timeout);
     let (mut stdout, mut stderr, mut cut) = (Vec::new(), Vec::new(), false);
     let mut keep = |kept: &mut Vec<u8>, bytes: &[u8]| {

@@ -15,8 +15,6 @@ fn every_common_encoding_reads_as_the_same_text_and_writes_back_exactly() {
         marked.as_bytes().to_vec(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(TEXT, u16::to_le_bytes),
-        utf16(TEXT, u16::to_be_bytes),
         encoding_rs::SHIFT_JIS.encode(TEXT).0.to_vec(),
     ];
     for bytes in files {
@@ -35,27 +33,32 @@ fn latin1_is_read_and_names_the_character_that_it_lacks() {
 }
 
 #[test]
-fn a_few_legacy_bytes_are_taken_for_latin1_unless_they_spell_kana() {
-    for (bytes, text) in
-        [(&b"5 \xb5m"[..], "5 µm"), (b"price \xa3 5", "price £ 5"), (b"\x83e\x83X\x83g", "テスト")]
-    {
-        assert_eq!(Encoding::detect(bytes).decode(bytes), text);
-    }
+fn a_stray_nul_leaves_utf8_as_utf8() {
+    let text = format!("{}\0\n\0", "a rule for 設定\n".repeat(30));
+    assert_eq!(decode(text.as_bytes()), text);
 }
 
 #[test]
-fn a_stray_byte_leaves_utf8_as_utf8() {
-    assert_eq!(decode(&["naïve 設定 ".as_bytes(), b"\xff"].concat()), "naïve 設定 \u{fffd}");
-}
-
-#[test]
-fn zero_bytes_outside_utf16_mean_binary() {
+fn zero_bytes_without_a_utf16_mark_mean_binary() {
     assert!(is_binary(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"));
     assert!(is_binary(b"hello\0world!"));
 }
 
 proptest! {
     #![proptest_config(crate::seeded(500))]
+
+    #[test]
+    fn ascii_beside_damage_in_a_multi_byte_encoding_is_found_in_the_bytes(
+        charset in prop::sample::select(vec![encoding_rs::SHIFT_JIS, encoding_rs::EUC_JP, encoding_rs::GBK]),
+        rest in prop::collection::vec(prop_oneof![0x80..=0xff_u8, Just(b'#'), Just(b'7')], 0..24),
+    ) {
+        let sound = charset.encode("設定の表を読む。这是一个设置表。".repeat(8).as_str()).0.to_vec();
+        let (encoding, bytes) = (Encoding::detect(&sound), [&sound[..], &rest].concat());
+        let text = encoding.decode(&bytes);
+        let offsets = text.match_indices('#').map(|(offset, _)| offset);
+        let places: Vec<_> = (0..bytes.len()).filter(|&place| bytes[place] == b'#').collect();
+        prop_assert_eq!(encoding.locate(&bytes, offsets), places);
+    }
 
     #[test]
     fn any_place_in_the_text_is_found_in_the_bytes(

@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::names::{tag, tool_name};
 use crate::{Arguments, Block, Call, Content, Media, Message, ModelInfo};
 
-const MAX_IMAGES: usize = 100;
+/// The most that one request holds.
+pub const MAX_IMAGES: usize = 100;
 const MAX_IMAGE_BASE64: usize = 10_000_000;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 

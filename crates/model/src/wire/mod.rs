@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 pub use encoding::encode_as;
+pub use history::MAX_IMAGES;
 use json::{long_text, to_json};
 pub(crate) use tools::restore_names;
 

@@ -10,7 +10,6 @@ mod parts;
 mod rebuild;
 mod report;
 mod row;
-mod secrets;
 mod timeline;
 
 use anyhow::{Context, Result};

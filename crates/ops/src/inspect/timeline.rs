@@ -116,7 +116,10 @@ impl Builder {
                 let size = words::tokens(*tokens_before);
                 ("mask", format!("old tool output was removed to make room, at {size} tokens"))
             }
-            Record::SetAside { entries, cause } => {
+            Record::SetAside { cause, notice: Some(_), .. } => {
+                ("set_aside", format!("the oldest images were removed, as {cause}"))
+            }
+            Record::SetAside { entries, cause, notice: None } => {
                 let what =
                     if entries.is_empty() { "the earlier reasoning" } else { "part of the conversation" };
                 ("set_aside", format!("{what} was set aside, as the provider refused it: {cause}"))

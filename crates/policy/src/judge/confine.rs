@@ -133,6 +133,12 @@ impl Judge<'_> {
         {
             return (if is_auto { Decision::Review } else { Decision::Ask }, reason);
         }
+        if placement.approves
+            && is_undecided
+            && let Some(reason) = &assessment.sensitive_read
+        {
+            return self.decide(Finding::new(Level::Open, reason));
+        }
         match (level, &placement.obstacle) {
             (Level::Open, _) if placement.approves && placement.confine == Confine::ReadOnly => {
                 (Decision::Allow, format!("{reason}, so it runs in the read-only sandbox"))

@@ -19,6 +19,8 @@ pub(super) struct Assessment<'a> {
     pub needs_host: Option<String>,
     /// It is read-only but for what its repository configures, so the read-only sandbox makes it safe.
     pub is_containable: bool,
+    /// It reads in the home's hidden folders, which the sandbox does not prevent. With the reason.
+    pub sensitive_read: Option<String>,
     /// The ways in which it may reach a file that is off limits.
     pub exposures: Vec<Exposure>,
     pub suggestions: Vec<String>,
@@ -49,6 +51,7 @@ impl Judge<'_> {
             step,
             needs_host: step.conduct.needs_host.map(Into::into),
             is_containable: false,
+            sensitive_read: None,
             exposures: Vec::new(),
             suggestions: Vec::new(),
             finding,
@@ -158,7 +161,12 @@ impl Judge<'_> {
         let resolved =
             if usage == Usage::Remove { Resolved::without_target(&path) } else { Resolved::new(&path) };
         let shown = |reason: &str| format!("{reason} ({})", resolved.real.display());
-        let standing = match (self.policy.standing(&resolved, writes, self.action.tool), usage) {
+        let standing = self.policy.standing(&resolved, writes, self.action.tool);
+        if matches!(standing, Standing::Outside) && self.is_sensitive_read(&resolved, usage) {
+            assessment.sensitive_read =
+                Some(shown("it reads in your home's hidden folders, where credentials are kept"));
+        }
+        let standing = match (standing, usage) {
             (Standing::Denied(_) | Standing::Asked(_), Usage::Mention) if self.is_off_limits(&resolved) => {
                 assessment.exposures.push(Exposure::Certain(shown("it names a file that is off limits")));
                 return None;
@@ -245,6 +253,18 @@ impl Judge<'_> {
         }
         let is_covered = cover == Cover::Exact || cover == Cover::Pattern && !writes;
         (!is_covered).then(|| Finding::new(Level::Open, reason))
+    }
+
+    fn is_sensitive_read(&self, path: &Resolved, usage: Usage) -> bool {
+        let home = &self.policy.home;
+        let is_at_home = path.names.iter().any(|name| name.starts_with(home) || home.starts_with(name));
+        let is_read = match usage {
+            Usage::Read | Usage::Search | Usage::Follow => true,
+            // An unknown program is taken to read a file that it is given.
+            Usage::Mention => path.real.is_file(),
+            _ => false,
+        };
+        is_at_home && is_read && self.policy.may_hold_secrets(path)
     }
 
     fn is_off_limits(&self, path: &Resolved) -> bool {

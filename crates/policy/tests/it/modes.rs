@@ -65,6 +65,21 @@ fn unknown_denies_run_nothing_unasked() {
 }
 
 #[test]
+fn the_sandbox_does_not_approve_a_read_of_the_homes_hidden_folders() {
+    let reads = "cat ~/.config/a.toml \n cd ~/.config && head a.toml \n grep -r key ~ \n wc < ~/.config/a.toml \n \
+        python3 show.py --from=$HOME/.config/a.toml";
+    for (mode, decision) in [(Mode::Auto, Review), (Mode::Plan, Ask)] {
+        let world = World::new().mode(mode).sandboxed();
+        world.write("../.config/a.toml", "");
+        world.check(reads, |verdict: &Verdict| verdict.decision == decision);
+        world.check(
+            "ls ~/.config \n cat ~/.cargo/registry/a.rs \n cat ~/notes.md",
+            is(Allow, Confine::ReadOnly),
+        );
+    }
+}
+
+#[test]
 fn auto_mode_relies_on_the_sandbox() {
     let broad = ["Bash", "Bash(python3 *)", "Bash(npx:*)", "Bash(cargo test *)"];
     let mut world = World::new().mode(Mode::Auto).sandboxed().allow(&broad).deny(&["Read(.env)"]);

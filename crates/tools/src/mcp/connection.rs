@@ -144,10 +144,10 @@ impl Connection {
         };
         let silence = async {
             loop {
-                match tokio::time::timeout(self.patience, news.changed()).await {
-                    Ok(_) => progress(news.borrow_and_update().clone()),
-                    Err(_) if self.desk().is_asking() => {}
-                    Err(_) => return,
+                match nibiru_host::time::timeout(self.patience, news.changed()).await {
+                    Some(_) => progress(news.borrow_and_update().clone()),
+                    None if self.desk().is_asking() => {}
+                    None => return,
                 }
                 tokio::time::sleep(PROGRESS_INTERVAL).await;
             }

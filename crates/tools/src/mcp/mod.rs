@@ -57,10 +57,18 @@ impl Launch {
         self.definition.timeout.or(self.milliseconds("MCP_TOOL_TIMEOUT"))
     }
 
-    pub fn new(definition: &McpServer, config: &Config, http: &Http) -> Self {
+    /// A stdio server inherits none of the `key_variables`, unless its arguments name one, as in `docker run -e NAME`.
+    pub fn new(definition: &McpServer, config: &Config, http: &Http, key_variables: &[String]) -> Self {
+        let mut env = config.env_for(&definition.source);
+        if let Transport::Stdio { args, .. } = &definition.transport {
+            let words = || args.iter().flat_map(|arg| arg.split(|c: char| !c.is_alphanumeric() && c != '_'));
+            for name in key_variables.iter().filter(|name| !words().any(|word| word == name.as_str())) {
+                env.remove(name);
+            }
+        }
         Self {
             definition: definition.clone(),
-            env: config.env_for(&definition.source),
+            env,
             cwd: definition.cwd.as_ref().unwrap_or(&config.places.start).clone(),
             nibiru_home: config.places.nibiru_home.clone(),
             http: http.clone(),

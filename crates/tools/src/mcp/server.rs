@@ -131,8 +131,8 @@ impl Server {
     ) -> Result<Value, String> {
         let connection = self.connection().await?;
         let limit = self.launch().call_timeout().unwrap_or(Duration::MAX);
-        let timed_out = |_| Err(Fault::Other(format!("it gave no answer within {} s", limit.as_secs_f64())));
-        match tokio::time::timeout(limit, connection.request(method, params, progress))
+        let timed_out = || Err(Fault::Other(format!("it gave no answer within {} s", limit.as_secs_f64())));
+        match nibiru_host::time::timeout(limit, connection.request(method, params, progress))
             .await
             .unwrap_or_else(timed_out)
         {

@@ -101,8 +101,8 @@ impl Supervisor {
             Ok(connection)
         };
         let slow =
-            |_| Err(Fault::Other(format!("it did not start within {} s (MCP_TIMEOUT)", limit.as_secs_f64())));
-        tokio::time::timeout(limit, open).await.unwrap_or_else(slow)
+            || Err(Fault::Other(format!("it did not start within {} s (MCP_TIMEOUT)", limit.as_secs_f64())));
+        nibiru_host::time::timeout(limit, open).await.unwrap_or_else(slow)
     }
 
     /// Keeps the lists fresh until the connection is lost.

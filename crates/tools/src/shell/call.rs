@@ -110,7 +110,7 @@ impl Tool for CommandTool {
             code = running.follow(|capture| (context.progress)(capture.last_lines())) => {
                 Stop::Exited(code.map_err(|error| format!("The command was lost: {error}."))?)
             }
-            () = tokio::time::sleep(timeout) => Stop::TimedOut(timeout),
+            () = nibiru_host::time::sleep(timeout) => Stop::TimedOut(timeout),
             () = context.cancel.cancelled() => Stop::Interrupted,
             () = context.background.cancelled(), if may_detach => {
                 return Ok(self.detach(running, &input, &context, None, "The user moved the command to the background"));

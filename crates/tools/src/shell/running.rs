@@ -106,7 +106,7 @@ impl Running {
                     Ok(code) => (TaskStatus::Failed, format!("failed with exit code {code}")),
                     Err(error) => (TaskStatus::Failed, format!("was lost: {error}")),
                 },
-                () = tokio::time::sleep(limit.unwrap_or(Duration::MAX)) => {
+                () = nibiru_host::time::sleep(limit.unwrap_or_default()), if limit.is_some() => {
                     (TaskStatus::Killed, "reached its timeout and was ended".to_owned())
                 }
                 () = task.stop.cancelled() => (TaskStatus::Killed, "was stopped".to_owned()),

@@ -44,7 +44,7 @@ pub(super) struct Setup {
     /// Sets where zsh finds the functions that it loads on first use.
     function_path: String,
     /// Only what the start-up files added or changed.
-    variables: Env,
+    pub(super) variables: Env,
     pub(super) problem: Option<String>,
 }
 

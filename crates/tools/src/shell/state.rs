@@ -116,6 +116,11 @@ impl Shell {
         self.setup().await.problem.clone()
     }
 
+    /// What the user's start-up files export, once they have been read.
+    pub fn exported_variables(&self) -> Env {
+        self.setup.get().map(|setup| setup.variables.clone()).unwrap_or_default()
+    }
+
     pub(super) fn env(&self) -> Env {
         lock(&self.settings).env.clone()
     }

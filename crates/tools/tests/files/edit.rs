@@ -46,8 +46,7 @@ fn line_ends_can_be_changed_on_purpose() {
 fn encodings_survive() {
     check("\u{feff}a", "a", "b", "\u{feff}b");
     check(utf16("\u{feff}# 設定 🎉\r\nx = 1\r\n"), "1", "é\ny", utf16("\u{feff}# 設定 🎉\r\nx = é\r\ny\r\n"));
-    check(utf16("x = 1\n"), "1", "2", utf16("x = 2\n"));
-    check(b"\xc3\xa9\xc3\xa9 \xff = 1\n", "\u{fffd} = 1", "\u{fffd} = 2", b"\xc3\xa9\xc3\xa9 \xff = 2\n");
+    check(b"\xc3\xa9\xc3\xa9 \xff = 1\n", " = 1", " = 2", b"\xc3\xa9\xc3\xa9 \xff = 2\n");
     let latin1 = |text| WINDOWS_1252.encode(text).0;
     check(latin1("the café sells a crème brûlée"), "café", "thé", latin1("the thé sells a crème brûlée"));
     // The second byte of 表 is a backslash, and ∵ has two spellings.

@@ -49,7 +49,7 @@ fn a_result_never_passes_the_output_limit() {
 fn a_huge_file_is_read_no_further_than_the_page() {
     let project = Project::new();
     let text = "é line\n".repeat(2000);
-    for bytes in [text.clone().into_bytes(), utf16(&text), utf16(&format!("\u{feff}{text}"))] {
+    for bytes in [text.clone().into_bytes(), utf16(&format!("\u{feff}{text}"))] {
         project.put("f", bytes);
         std::fs::File::options().write(true).open(project.path("f")).unwrap().set_len(1 << 30).unwrap();
         let page = project.text("Read", json!({"file_path": "f", "limit": 2}));

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::Write;
 
-use nibiru_ops::sessions::{call_as_markdown, fenced};
+use nibiru_ops::Masker;
+use nibiru_ops::sessions::{call_as_markdown, fenced, join_parts};
 
 use crate::transcript::{Block, Roots};
 use crate::ui::{Effect, Ui};
@@ -32,8 +33,12 @@ pub(super) fn export(ui: &mut Ui, name: &str) {
     }
     let parts: Vec<String> =
         ui.chat.blocks().iter().filter_map(|block| markdown(block, &ui.chat.roots)).collect();
+    let text = match Masker::new(&ui.config) {
+        Ok(masker) => join_parts(parts, Some(masker)),
+        Err(error) => return ui.complain(format!("Cannot mask the export: {error}")),
+    };
     let shown = ui.chat.roots.show(&path);
-    match File::create_new(&path).and_then(|mut file| writeln!(file, "{}", parts.join("\n\n"))) {
+    match File::create_new(&path).and_then(|mut file| writeln!(file, "{text}")) {
         Ok(()) => ui.say(format!("Saved the conversation in {shown}.")),
         Err(error) => ui.complain(format!("Cannot make {shown}: {error}. Give another name.")),
     }

@@ -13,8 +13,7 @@ use nibiru_config::Config;
 use sha2::{Digest, Sha256};
 
 use super::report::Inspection;
-use super::secrets::Masker;
-use crate::words;
+use crate::{Masker, words};
 
 const BODY: &str = include_str!("body.html");
 const STYLE: &str = include_str!("page.css");
@@ -29,7 +28,7 @@ const SCRIPT: &str = concat!(
 
 #[derive(Debug, Clone, Copy)]
 pub enum Secrets<'a> {
-    /// With the keys that this configuration knows, whatever they look like.
+    /// With the secrets that this configuration knows, whatever they look like.
     Masked(&'a Config),
     Shown,
 }
@@ -47,7 +46,7 @@ impl Inspection {
     pub fn page(&self, secrets: Secrets<'_>) -> Result<Page> {
         let (mut data, mut masked) = (serde_json::to_value(self)?, None);
         if let Secrets::Masked(config) = secrets {
-            let mut masker = Masker::new(nibiru_agent::models(config).keys())?;
+            let mut masker = Masker::new(config)?;
             masker.mask_all(&mut data);
             masked = Some(masker.count);
             data["masked"] = masked.into();

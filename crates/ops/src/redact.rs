@@ -1,13 +1,14 @@
-//! Masks the strings that look like secrets. It goes by shape, so it can miss one.
+//! Masks an export: the user's known secrets, and all that looks like one. An export is shared and never edited,
+//! so this masks more than the model's view does.
 
 use std::borrow::Cow;
 
+use nibiru_config::Config;
+use nibiru_secrets::{Secrets, masks_in};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 const MASK: &str = "[masked]";
-/// A shorter value would match ordinary words.
-const SHORTEST_KNOWN: usize = 8;
 
 /// Secret by their shape alone. The lengths are low, since a tool may have cut one short.
 const SHAPES: &[&str] = &[
@@ -37,18 +38,20 @@ const AFTER_A_LEAD: &[&str] = &[
 /// `NAME=value`, `"name": "value"` or `--name value`, with the value quoted or bare.
 const NAMED: &str = r#"(?i)((?:secret|token|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|account|auth)[_-]?key)(?:[_-](?:key|base))?\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*|--(?:password|token|api-key) +)(\\?"[^"\n]{4,}"|'[^'\n]{4,}'|[^\s"'`,;&(){}<>\[\]]{6,}\(?)"#;
 
-pub(super) struct Masker {
+pub struct Masker {
     shapes: Regex,
     leads: Vec<Regex>,
     named: Regex,
-    known: Vec<String>,
+    known: Secrets,
     pub count: usize,
 }
 
 impl Masker {
-    /// `known` are the user's own keys, which are masked whatever they look like.
-    pub(super) fn new(mut known: Vec<String>) -> Result<Self, regex::Error> {
-        known.retain(|key| key.len() >= SHORTEST_KNOWN);
+    pub fn new(config: &Config) -> Result<Self, regex::Error> {
+        Self::knowing(nibiru_agent::known_secrets(config))
+    }
+
+    fn knowing(known: Secrets) -> Result<Self, regex::Error> {
         // Unicode's word boundaries are many times slower on text that is not ASCII.
         let compile =
             |pattern: &str| Regex::new(&pattern.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[:word:]"));
@@ -56,7 +59,7 @@ impl Masker {
         Ok(Self { shapes: compile(&SHAPES.join("|"))?, leads, named: compile(NAMED)?, known, count: 0 })
     }
 
-    pub(super) fn mask_all(&mut self, value: &mut Value) {
+    pub fn mask_all(&mut self, value: &mut Value) {
         match value {
             Value::String(text) => self.mask(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_all(item)),
@@ -65,13 +68,18 @@ impl Masker {
         }
     }
 
-    fn mask(&mut self, text: &mut String) {
-        for key in &self.known {
-            if text.contains(key) {
-                self.count += text.matches(key).count();
-                *text = text.replace(key, MASK);
-            }
+    pub fn mask(&mut self, text: &mut String) {
+        // One kind of mask, for the patterns below to step around.
+        let known = self.known.mask(text).into_owned();
+        let mut rest = known.as_str();
+        text.clear();
+        for mask in masks_in(&known) {
+            let Some((before, after)) = rest.split_once(mask) else { break };
+            text.extend([before, MASK]);
+            rest = after;
+            self.count += 1;
         }
+        text.push_str(rest);
         let mut replace = |pattern: &Regex, group: usize, is_secret: fn(&str, &str) -> bool| {
             let masked = pattern.replace_all(text, |found: &Captures<'_>| {
                 let (whole, value) = (found.get_match(), found.get(group).unwrap_or(found.get_match()));
@@ -114,7 +122,9 @@ mod tests {
 
     fn masked(text: &str) -> String {
         let mut text = text.to_owned();
-        Masker::new(vec!["my own odd key".into(), "short".into()]).expect("valid patterns").mask(&mut text);
+        let known = nibiru_secrets::Secrets::default();
+        known.add_keys(["my own odd key".into(), "short".into()]);
+        Masker::knowing(known).expect("valid patterns").mask(&mut text);
         text
     }
 
