@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use nibiru_config::Places;
-use nibiru_model::{ChoiceError, ModelInfo};
+use nibiru_host::file;
+use nibiru_model::{ChoiceError, ModelInfo, Models, Refreshed};
 use serde_json::{Value, json};
 
 use super::{load_config, say};
@@ -13,6 +14,9 @@ pub(crate) struct Options {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// First ask each provider that is set up for its current models, and keep the answers
+    #[arg(long)]
+    refresh: bool,
     #[command(flatten)]
     config: ConfigArgs,
 }
@@ -20,12 +24,13 @@ pub(crate) struct Options {
 impl Options {
     pub(super) async fn run(self, places: &Places) -> Result<i32> {
         let models = nibiru_agent::models(&load_config(places, &self.config)?);
+        let code = if self.refresh { refresh(&models).await } else { 0 };
         let mut usable = models.available().await;
         let is_set_up = !usable.is_empty();
         usable.extend(crate::setup::embedded_model(places, None)?.map(|model| model.info().clone()));
         if self.json {
             super::write_json(&usable.iter().map(as_json).collect())?;
-            return Ok(0);
+            return Ok(code);
         }
         if !usable.is_empty() {
             table(&usable)?;
@@ -33,8 +38,35 @@ impl Options {
         if !is_set_up {
             crate::report(&models.open(None).err().unwrap_or(ChoiceError::NothingConfigured).to_string());
         }
-        Ok(0)
+        Ok(code)
     }
+}
+
+/// Gives the exit code. A provider that fails keeps its last list.
+async fn refresh(models: &Models) -> i32 {
+    let lists = models.refresh().await;
+    if lists.is_empty() {
+        crate::report("No provider that is set up has a list of models to refresh.");
+    }
+    let mut code = 0;
+    for (provider, list) in lists {
+        let outcome = list.and_then(|list| match store(&list) {
+            Ok(()) => {
+                Ok(format!("{} listed, {} not in the built-in catalogue.", list.models, list.new_models))
+            }
+            Err(error) => Err(format!("Cannot write {}: {error}.", list.path.display())),
+        });
+        code |= i32::from(outcome.is_err());
+        crate::report(&format!("{provider}: {}", outcome.unwrap_or_else(|why| why)));
+    }
+    code
+}
+
+fn store(list: &Refreshed) -> std::io::Result<()> {
+    if let Some(folder) = list.path.parent() {
+        file::create_private_dir(folder)?;
+    }
+    file::write_private(&list.path, &list.json)
 }
 
 fn table(models: &[ModelInfo]) -> Result<()> {

@@ -1,12 +1,14 @@
 //! Choosing a provider, moving between them, and keeping their keys.
 
+use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Stdio};
 
 use nibiru_testkit::{Server, Step, Wire, Workspace};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{BYPASS, Scene, assert_has};
+use crate::support::{BYPASS, Scene, assert_has, signal};
 
 const WIRES: [(&str, Wire); 5] = [
     ("messages", Wire::Messages),
@@ -150,6 +152,73 @@ fn models_lists_what_is_usable_with_windows_and_prices() {
     assert!(!table.contains("openai/") && !table.contains("llamacpp/default"), "{table}");
     assert_eq!(scene.run(&["models", "--json"]).json()[0]["usdPerMillionTokens"]["output"], 10.0);
     assert_has(&without_a_key(Server::play([])).run(&["models"]).stderr, "No model is set up yet");
+}
+
+#[test]
+fn a_refresh_is_kept_and_a_provider_that_fails_is_named() {
+    let listed = json!({"data": [{"id": "claude-new", "max_input_tokens": 6000}]});
+    let scene = Scene::on(Server::play([]).page("/v1/models", listed));
+    scene.user_settings(json!({"providers": {"mine": {"baseUrl": format!("{}/other", scene.server.url())}}}));
+    let run = scene.run(&["models", "--refresh"]);
+    assert_eq!(run.code, Some(1));
+    assert_has(&run.stderr, "anthropic: 1 listed, 1 not in the built-in catalogue.");
+    assert_has(&run.stderr, "mine: It has no list of models");
+    let answer = scene.ask("hi", &["--model", "claude-new", "--output-format", "json"]).json();
+    assert_eq!(answer["modelUsage"]["claude-new"]["contextWindow"], 6000);
+}
+
+#[test]
+fn an_adaptation_is_told_once_outlives_a_resume_and_is_rebuilt_exactly() {
+    let scene = Scene::new([
+        Step::error(400, "output_config.effort: Extra inputs are not permitted"),
+        Step::bash("true"),
+    ]);
+    let run = scene.ask("go", &["--effort", "high", BYPASS]);
+    assert_eq!(run.stderr.matches("leaves out `output_config.effort`").count(), 1, "{}", run.stderr);
+    assert_eq!(scene.ask("again", &["-c"]).stderr, "");
+    let has_effort: Vec<_> =
+        scene.server.requests().iter().map(|sent| sent.mentions("output_config")).collect();
+    assert_eq!(has_effort, [true, false, false, false]);
+    for index in 0..2 {
+        let rebuilt = scene.run(&["inspect", "--request", &(index + 1).to_string()]);
+        assert_eq!((rebuilt.stderr.as_str(), rebuilt.json()), ("", scene.server.request(index).body.clone()));
+    }
+}
+
+#[test]
+fn a_signature_that_gemini_refuses_is_set_aside() {
+    let scene = Scene::new([Step::bash("true"), Step::error(400, "Corrupted thought signature.")]);
+    scene.user_settings(on_every_wire(&scene.server.url()));
+    scene.ask("go", &["--model", "on-gemini/m", BYPASS]);
+    assert!(scene.server.request(1).mentions("signed-") && !scene.last().mentions("signed-"));
+}
+
+#[test]
+fn the_tokens_reported_before_an_interrupt_are_counted() {
+    let scene = Scene::new([Step::text("a long answer").tokens(1_000_000, 0).chunk(2).stall_after(4)]);
+    let flags = ["-p", "go", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
+    let mut child = scene.nibiru(&flags).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("text_delta")));
+    signal(&child, Signal::INT);
+    let result: Value = serde_json::from_str(&lines.last().unwrap()).unwrap();
+    child.wait().unwrap();
+    assert_eq!((&result["total_cost_usd"], &result["usage"]["input_tokens"]), (&json!(2.0), &json!(1_000_000)));
+    assert_eq!(scene.run(&["usage", "--json"]).json()["total"]["cost_usd"], 2.0);
+}
+
+#[test]
+fn a_budget_holds_where_the_price_or_the_usage_is_unknown_but_not_on_your_own_server() {
+    let steps = |model: &str, tokens: u64, budget: &str| {
+        let scene = Scene::new((0..3).map(|step| Step::bash(&format!("echo {step}")).tokens(tokens, 0)));
+        let url = scene.server.url();
+        let scene = scene.with("VLLM_BASE_URL", &url);
+        let run = scene.run(&["-p", "go", "--model", model, "--max-budget-usd", budget, BYPASS]);
+        (scene.server.count(), run.stderr.matches("is unknown, so the budget counts $30").count())
+    };
+    assert_eq!(steps("unheard-of", 10_000, "0.5"), (2, 1));
+    assert_eq!(steps("sonnet", 0, "0.001"), (1, 0));
+    assert_eq!(steps("vllm/mine", 10_000, "0.5"), (4, 0));
 }
 
 struct LlamaCpp(Child);

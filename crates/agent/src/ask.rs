@@ -25,6 +25,13 @@ impl Turn {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
+            // The provider bounds these itself, as each one changes the request in a new way.
+            if let ErrorKind::Adapted { notice } = error.kind {
+                if let Some(notice) = notice {
+                    self.agent.warn(notice);
+                }
+                continue;
+            }
             mended.count += 1;
             if mended.count > MAX_MENDS || !self.mend(&error, &mut mended).await? {
                 return Err(Ending::ModelFailed(error));
@@ -52,9 +59,11 @@ impl Turn {
         let screen = crate::hooks::Screen::new(&agent);
         let deltas = AtomicUsize::new(0);
         let is_long = || deltas.load(Ordering::Relaxed) > LONG_REPLY;
+        let meter = agent.shared.ledger.meter(model.info(), agent.journal.view().tokens());
         let sink = |delta: Delta| {
-            deltas.fetch_add(1, Ordering::Relaxed);
+            meter.note(&delta);
             match &delta {
+                Delta::Usage { .. } => return,
                 Delta::Text(text) => lock(&shown).push_str(text),
                 Delta::Retry { error, delay, .. } => {
                     lock(&shown).clear();
@@ -63,6 +72,7 @@ impl Turn {
                 }
                 _ => {}
             }
+            deltas.fetch_add(1, Ordering::Relaxed);
             screen.show(delta);
         };
         let started = Instant::now();
@@ -78,13 +88,14 @@ impl Turn {
         let reply = match answer {
             Ok(Ok(reply)) => reply,
             Ok(Err(error)) => {
+                meter.settle(None);
                 agent.record_or_warn(Record::Failure { error: error.message.clone(), duration_ms });
                 return Ok(Err(error));
             }
             // The model should know what the user has seen of its answer.
-            Err(_) => cut_short(model.info(), std::mem::take(&mut lock(&shown))),
+            Err(_) => cut_short(model.info(), std::mem::take(&mut lock(&shown)), meter.reported()),
         };
-        agent.shared.ledger.add_reply(model.info(), &reply, started.elapsed());
+        meter.settle(Some(&reply));
         agent.journal.record(Record::Reply { reply: reply.clone(), duration_ms })?;
         self.tally.add_reply(&reply);
         self.take_answer(&reply);
@@ -100,8 +111,8 @@ impl Turn {
         let agent = self.agent.clone();
         let entries = match &error.kind {
             ErrorKind::TooLong { window } => {
-                // A 413 is about bytes, and says nothing of the window.
-                if error.status != Some(413) {
+                // A 413 is about bytes, and says nothing of the window unless it names one.
+                if error.status != Some(413) || window.is_some() {
                     agent.learn_from_overflow(*window);
                 } else if self.remove_images(Removal::by_size)? {
                     return Ok(true);
@@ -167,14 +178,14 @@ fn blame(conversation: &Conversation, suspects: &[usize]) -> Vec<EntryId> {
     blamed.into_iter().map(|index: usize| origins[index].entry).collect()
 }
 
-fn cut_short(model: &ModelInfo, text: String) -> Reply {
+fn cut_short(model: &ModelInfo, text: String, (usage, cost_usd): (Usage, f64)) -> Reply {
     Reply {
         id: format!("msg_{}", uuid::Uuid::new_v4().simple()),
         author: Author { provider: model.provider.clone(), model: model.id.clone() },
         blocks: if text.trim().is_empty() { Vec::new() } else { vec![Block::text(text)] },
         stop: Stop::Interrupted,
         native_stop: "interrupted".into(),
-        usage: Usage::default(),
-        cost_usd: 0.0,
+        usage,
+        cost_usd,
     }
 }

@@ -116,7 +116,7 @@ impl Loaded {
 
     /// `None` is the default model of the first provider that is set up.
     pub(crate) fn open_model(&self, name: Option<&str>) -> Result<Arc<dyn Provider>, StartError> {
-        self.if_available(self.models.open(name.map(|name| self.overridden(name)))?)
+        self.if_available(self.models.open(name)?)
     }
 
     /// For a name in a skill, an agent or a call, where an alias means its like at the current provider.
@@ -125,7 +125,7 @@ impl Loaded {
         name: &str,
         current: &ModelInfo,
     ) -> Result<Arc<dyn Provider>, StartError> {
-        self.if_available(self.models.open_near(self.overridden(name), current)?)
+        self.if_available(self.models.open_near(name, current)?)
     }
 
     /// For side jobs. `None` if the settings rule it out.
@@ -133,15 +133,9 @@ impl Loaded {
         self.if_available(self.models.small(current).ok()?).ok()
     }
 
-    fn overridden<'a>(&'a self, name: &'a str) -> &'a str {
-        self.config.settings.model_overrides.get(name).map_or(name, String::as_str)
-    }
-
     fn if_available(&self, model: Arc<dyn Provider>) -> Result<Arc<dyn Provider>, StartError> {
         let is_it = |allowed: &String| {
-            self.models
-                .open(Some(self.overridden(allowed)))
-                .is_ok_and(|other| other.info().id == model.info().id)
+            self.models.open(Some(allowed)).is_ok_and(|other| other.info().id == model.info().id)
         };
         let id = model.info().id.to_lowercase();
         let is_denied = |denied: &String| is_it(denied) || id.contains(&denied.to_lowercase());

@@ -18,13 +18,17 @@ pub fn models(config: &Config) -> Models {
     let settings = &config.settings;
     // Not `child_env`: an untrusted folder's variables can reach that in a headless run.
     let runner = Shell { folder: config.places.start.clone(), env: config.env.clone() };
-    let models = Models::new(config.env.texts()).with_providers(settings.providers.clone());
-    models.with_allowed(config.allowed_providers()).with_commands(Commands {
-        runner: Some(Arc::new(runner)),
-        key_helper: settings.api_key_helper.clone(),
-        aws_export: settings.aws_credential_export.clone(),
-        aws_refresh: settings.aws_auth_refresh.clone(),
-    })
+    Models::new(config.env.texts())
+        .with_overrides(settings.model_overrides.clone())
+        .with_lists_in(config.places.nibiru_home.join("model-lists"))
+        .with_providers(settings.providers.clone())
+        .with_allowed(config.allowed_providers())
+        .with_commands(Commands {
+            runner: Some(Arc::new(runner)),
+            key_helper: settings.api_key_helper.clone(),
+            aws_export: settings.aws_credential_export.clone(),
+            aws_refresh: settings.aws_auth_refresh.clone(),
+        })
 }
 
 struct Shell {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use nibiru_model::{Body, Content, Error, ErrorKind, Message, Provider, Reply, Request};
-use nibiru_session::{Record, SideCall};
+use nibiru_session::{Record, SideCall, estimate_text};
 
 use crate::agent::Agent;
 
@@ -24,7 +24,7 @@ impl Agent {
         &self,
         model: &dyn Provider,
         mut aside: Aside<'_>,
-        encode: impl FnOnce(&Request<'_>) -> Body,
+        encode: impl Fn(&Request<'_>) -> Body,
     ) -> Result<Reply, Error> {
         self.shared.loaded().hide_keys(&mut aside.prompt);
         let messages = [Message::User { content: vec![Content::text(&aside.prompt)] }];
@@ -36,17 +36,25 @@ impl Agent {
             effort: None,
             max_output_tokens,
         };
-        let body = encode(&request);
-        self.pause_before_aside(aside.purpose, model, &body).await.map_err(|_| Error {
-            kind: ErrorKind::InvalidRequest,
-            status: None,
-            message: "The user stopped the request.".into(),
-        })?;
-        let started = Instant::now();
-        let reply = model.send(&request, &body, &|_| {}).await;
+        let prompt_tokens = estimate_text(aside.system) + estimate_text(&aside.prompt);
+        let (reply, started) = loop {
+            let body = encode(&request);
+            self.pause_before_aside(aside.purpose, model, &body).await.map_err(|_| Error {
+                kind: ErrorKind::InvalidRequest,
+                status: None,
+                message: "The user stopped the request.".into(),
+            })?;
+            let (started, meter) = (Instant::now(), self.shared.ledger.meter(model.info(), prompt_tokens));
+            let reply = model.send(&request, &body, &|delta| meter.note(&delta)).await;
+            meter.settle(reply.as_ref().ok());
+            match reply {
+                Err(Error { kind: ErrorKind::Adapted { notice: Some(notice) }, .. }) => self.warn(notice),
+                Err(Error { kind: ErrorKind::Adapted { notice: None }, .. }) => {}
+                reply => break (reply, started),
+            }
+        };
         if let Ok(reply) = &reply {
             self.show_reply(reply, Some(aside.purpose));
-            self.shared.ledger.add_reply(model.info(), reply, started.elapsed());
         }
         self.record_or_warn(Record::Side(SideCall {
             purpose: aside.purpose.into(),

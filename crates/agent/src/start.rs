@@ -162,6 +162,9 @@ async fn open(
     let mode = starting_mode(&setup, config, conversation.mode).map_err(StartError::Other)?;
     let is_new_mode = setup.front == Front::Terminal && conversation.mode != Some(mode);
     let permissions = Permissions::new(mode, guards, conversation.output_folders.iter().cloned().collect());
+    if let Some(encoding) = &conversation.encoding {
+        model.recall(encoding);
+    }
     drop(conversation);
     model.measure_window().await;
     if is_new_mode {

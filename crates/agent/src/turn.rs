@@ -83,10 +83,11 @@ impl Turn {
             return Err(Ending::MaxTurns(limit));
         }
         let shared = &self.agent.shared;
-        match shared.setup.max_budget_usd {
-            Some(limit) if shared.ledger.cost_usd() >= limit => Err(Ending::MaxBudget(limit)),
-            _ => Ok(()),
+        let Some(limit) = shared.setup.max_budget_usd else { return Ok(()) };
+        for notice in shared.ledger.take_notices() {
+            self.agent.warn(notice);
         }
+        if shared.ledger.against_budget() >= limit { Err(Ending::MaxBudget(limit)) } else { Ok(()) }
     }
 
     /// Tells the model and the hooks of an ending that they would not otherwise hear of.

@@ -102,6 +102,11 @@ impl Block {
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into(), native: None }
     }
+
+    /// Drops the reasoning that some providers attach to text and calls, for when they refuse it back.
+    pub fn forget_signature(&mut self) {
+        crate::wire::forget_signature(self);
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

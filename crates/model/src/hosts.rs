@@ -117,7 +117,7 @@ pub(crate) struct Quirks {
     pub(crate) gpt_options: bool,
     /// Claude models are cached only where the request says so.
     pub(crate) cache_marks: bool,
-    /// Every reply needs `reasoning_content`, even an empty one.
+    /// Every reply needs `reasoning_content`, even one that had none.
     pub(crate) always_reasoning: bool,
     /// The `thinking` option that switches reasoning on.
     pub(crate) thinking: Option<Value>,

@@ -16,6 +16,7 @@ mod remote;
 mod variables;
 mod wire;
 
+pub use catalogue::Refreshed;
 pub use choose::{AllowedProviders, ChoiceError, Commands, Definition, Models, Picked, Source};
 pub use conversation::{
     Arguments, Author, Block, Call, Content, Effort, Media, Message, Reply, Request, Stop, ToolSpec, Usage,

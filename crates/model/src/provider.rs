@@ -6,7 +6,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde_json::Value;
 
-use crate::{Reply, Request};
+use crate::hosts::Kind;
+use crate::{Host, Reply, Request, Usage};
 
 #[async_trait]
 pub trait Provider: Send + Sync {
@@ -16,7 +17,7 @@ pub trait Provider: Send + Sync {
     /// It costs nothing for any other provider, or once the window is known.
     async fn measure_window(&self) {}
 
-    /// A pure function: the same request always gives the same bytes.
+    /// The same request gives the same bytes, until [`Self::send`] fails with [`ErrorKind::Adapted`].
     fn encode(&self, request: &Request<'_>) -> Body;
 
     /// All but the request that decides what [`Self::encode`] gives, for a session to store.
@@ -29,6 +30,9 @@ pub trait Provider: Send + Sync {
     fn encode_as(&self, encoding: &Value, request: &Request<'_>) -> Option<Body> {
         crate::encode_as(encoding, request)
     }
+
+    /// Takes up the adaptations in an [`encoding`](Self::encoding) that a resumed session has stored.
+    fn recall(&self, _encoding: &Value) {}
 
     /// Whether [`Self::encode_search`] gives a body.
     fn can_search(&self) -> bool {
@@ -71,6 +75,11 @@ pub enum Delta {
         delay: Duration,
         error: Error,
     },
+    /// What the provider has counted of this attempt so far. It is paid for even if the reply is stopped.
+    Usage {
+        usage: Usage,
+        cost_usd: f64,
+    },
     /// Slow work before the first token, such as a download. `done` and `total` count `unit`s.
     Preparing {
         activity: String,
@@ -100,6 +109,14 @@ impl ModelInfo {
     pub fn qualified_id(&self) -> String {
         format!("{}/{}", self.provider, self.id)
     }
+
+    /// The prices to count against a budget: [`Prices::UNKNOWN`] for a model that may cost anything.
+    /// `None` for one that runs on the user's own machines, or that OpenRouter marks as free.
+    pub fn budget_prices(&self) -> Option<Prices> {
+        let is_own_server = Host::named(&self.provider).is_some_and(|host| host.kind == Kind::Server);
+        let is_free = is_own_server || self.provider == EMBEDDED || self.id.ends_with(":free");
+        (!is_free).then(|| self.prices.unwrap_or(Prices::UNKNOWN))
+    }
 }
 
 /// US dollars per million tokens.
@@ -111,12 +128,25 @@ pub struct Prices {
     pub output: f64,
 }
 
+impl Prices {
+    /// As high as the most expensive model in the catalogue, with the usual rates for a cache.
+    pub const UNKNOWN: Self = Self { input: 30.0, cache_read: 3.0, cache_write: 37.5, output: 180.0 };
+
+    /// In US dollars.
+    pub fn cost(&self, usage: &Usage) -> f64 {
+        let prompt = usage.input as f64 * self.input
+            + usage.cache_read as f64 * self.cache_read
+            + usage.cache_write as f64 * self.cache_write;
+        (prompt + usage.output as f64 * self.output) / 1e6
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
     pub status: Option<u16>,
-    /// For the user: what went wrong and how to mend it. Never holds a key.
+    /// For the user: what went wrong and how to fix it. Never holds a key.
     pub message: String,
 }
 
@@ -140,6 +170,11 @@ pub enum ErrorKind {
     },
     /// The provider refused replayed reasoning.
     RejectedThinking,
+    /// The provider refused the request's form, and will now be sent another: encode it again, and send that.
+    /// `notice` says what has changed, unless the user has been told before.
+    Adapted {
+        notice: Option<String>,
+    },
     InvalidRequest,
 }
 

@@ -268,8 +268,12 @@ impl Conversation {
         self.break_prefix();
     }
 
+    /// With no entries, it is the reasoning that was refused.
     fn set_aside(&mut self, entries: &[EntryId], notice: &str) {
         for index in 0..self.messages.len() {
+            if let (Message::Assistant { blocks, .. }, []) = (&mut self.messages[index], entries) {
+                blocks.iter_mut().for_each(Block::forget_signature);
+            }
             match &self.messages[index] {
                 _ if !entries.contains(&self.origins[index].entry) => {}
                 // An image is the likelier culprit, so the words beside it get another chance.

@@ -108,12 +108,13 @@ impl Agent {
     }
 }
 
-/// Every wire gives its sources as objects with an address and a title, somewhere in its native blocks.
+/// Every wire gives its sources as objects with an address, somewhere in its native blocks.
 fn sources(reply: &Reply) -> Vec<Hit> {
     fn collect(value: &Value, hits: &mut Vec<Hit>) {
-        if let Some((url, title)) =
-            value["url"].as_str().or(value["uri"].as_str()).zip(value["title"].as_str())
-        {
+        let url = value["url"].as_str().or(value["uri"].as_str());
+        // OpenAI gives a title only to the sources that the text cites.
+        let untitled = url.filter(|url| value["type"] == "url" && hits.iter().all(|hit| hit.url != *url));
+        if let Some((url, title)) = url.zip(value["title"].as_str().or(untitled)) {
             hits.push(Hit { title: title.into(), url: url.into(), snippet: String::new() });
         }
         let fields = value.as_object().into_iter().flat_map(|fields| fields.values());

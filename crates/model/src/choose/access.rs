@@ -5,7 +5,8 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
 
 use super::alias::split_wide;
-use crate::hosts::{Cloud, Dialect, Kind, Quirks};
+use crate::catalogue::Entry;
+use crate::hosts::{Dialect, Kind, Quirks};
 use crate::remote::Patience;
 use crate::variables::Variables;
 use crate::wire::Target;
@@ -42,16 +43,24 @@ impl Access<'_> {
         let Self { host, variables, .. } = *self;
         let ((id, wide), wire) = (split_wide(name), self.wire());
         let is_own_server = host.kind == Kind::Server || wire == WireName::Ollama;
-        let entry = catalogue::find(id).filter(|_| !is_own_server);
-        let is_stranger = self.is_elsewhere() && entry.is_none() && !host.makes(id);
+        let own_id = self.own_id(id)?;
+        let entry = if is_own_server { None } else { self.entry(&own_id) };
+        // Anyone can serve a model with open weights, and under limits of their own.
+        let is_closed = entry.as_ref().is_some_and(|entry| entry.is_closed());
+        let is_stranger = self.is_elsewhere() && !is_closed && !host.makes(id);
         let look_alike = host.kind == Kind::Standard && is_stranger;
         let quirks = if look_alike { Quirks::default() } else { host.quirks.clone() };
 
-        let usual_window = entry.map_or(host.window, |entry| entry.window);
-        let widened = wide && usual_window < WIDE_WINDOW;
+        let known = entry.as_deref();
+        let usual_window = known.map_or(host.window, Entry::usual_window);
+        let costly_window = known.and_then(Entry::costly_window);
+        let widened = wide && usual_window < WIDE_WINDOW && costly_window.is_none();
+        let window = if wide { costly_window.unwrap_or(usual_window.max(WIDE_WINDOW)) } else { usual_window };
         let set_window = self.set_window()?;
         let wanted = variables.number("CLAUDE_CODE_MAX_OUTPUT_TOKENS", POSITIVE)?.map(NonZeroU32::get);
-        let output_limit = wanted.into_iter().chain(entry.and_then(|entry| entry.output)).min();
+        let stated =
+            known.filter(|entry| is_closed || entry.provider == host.name).and_then(|entry| entry.output);
+        let output_limit = wanted.into_iter().chain(stated).min();
         let dialects: &[Dialect] = match (wire, host.dialect) {
             (WireName::Ollama, _) => &[Dialect::Ollama],
             (_, Some(Dialect::Ollama)) => Dialect::OllamaChat.alone(),
@@ -60,21 +69,20 @@ impl Access<'_> {
             _ => &[],
         };
 
-        let is_bare = host.cloud == Some(Cloud::Bedrock) && id.starts_with("claude-");
         let info = ModelInfo {
             provider: host.name.clone(),
-            id: if is_bare { format!("global.anthropic.{id}") } else { id.into() },
+            id: own_id,
             window: 0,
             max_output_tokens: 0,
-            prices: entry.map(catalogue::Entry::prices),
+            prices: known.and_then(Entry::prices),
             // A wrong yes costs one refused request, and a wrong no hides every image.
-            sees_images: entry.is_none_or(|entry| entry.images),
-            reads_pdfs: quirks.pdfs && entry.map_or(host.makes(id), |entry| entry.pdfs),
+            sees_images: known.is_none_or(|entry| entry.images),
+            reads_pdfs: quirks.pdfs && known.map_or(host.makes(id), |entry| entry.pdfs),
             small: false,
         };
         let mut target = Target {
             info,
-            entry: entry.map(Cow::Borrowed),
+            entry,
             wire,
             cloud: host.cloud,
             quirks,
@@ -87,9 +95,25 @@ impl Access<'_> {
             caching: !variables.is_on("DISABLE_PROMPT_CACHING"),
             experiments: host.cloud.is_none() && !variables.is_on("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"),
             betas: variables.get("ANTHROPIC_BETAS").map(Into::into),
+            adaptations: Vec::new(),
         };
-        target.set_window(set_window.unwrap_or(if widened { WIDE_WINDOW } else { usual_window }));
+        target.set_window(set_window.unwrap_or(window));
         Ok(target)
+    }
+
+    /// What the catalogue says of the model, with the provider's own figures in place where it has listed them.
+    fn entry(&self, id: &str) -> Option<Cow<'static, Entry>> {
+        let original = || catalogue::describe(self.models.overrides.original(&self.host.name, id)?);
+        let mut entry =
+            catalogue::find(id).map(Cow::Borrowed).or_else(original).or_else(|| catalogue::describe(id));
+        if let Some(listed) = self.listed().iter().find(|listed| listed.id == id) {
+            entry = listed.over(entry.as_deref()).map(Cow::Owned);
+        }
+        let factor = self.price_factor(id);
+        if let Some(entry) = entry.as_mut().filter(|_| factor > 1.0) {
+            entry.to_mut().scale_prices(factor);
+        }
+        entry
     }
 
     /// The target as its server last described it.

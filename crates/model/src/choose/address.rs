@@ -75,7 +75,7 @@ impl<'a> Access<'a> {
         Ok((url, root_url))
     }
 
-    fn base(&self) -> Result<Url, ChoiceError> {
+    pub(super) fn base(&self) -> Result<Url, ChoiceError> {
         let invalid = |problem| ChoiceError::variable(&self.host.base_url_variable, problem);
         let base = match (self.own_address().or(self.host.base_url.as_deref()), self.host.cloud) {
             (Some(base), _) => base.to_owned(),
@@ -124,7 +124,7 @@ impl<'a> Access<'a> {
     }
 
     /// A variable that becomes part of a host name, and so must not be able to change the rest of it.
-    fn label(&self, names: &[&'a str], default: Option<&'a str>) -> Result<&'a str, ChoiceError> {
+    pub(super) fn label(&self, names: &[&'a str], default: Option<&'a str>) -> Result<&'a str, ChoiceError> {
         match self.variables.first(names) {
             Some((_, label)) if label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') => Ok(label),
             Some((name, _)) => Err(ChoiceError::variable(name, "may hold only letters, digits and hyphens")),

@@ -17,6 +17,9 @@ pub struct Picked {
 impl Models {
     /// The default model of the first provider that has a key, and else a model of a server on loopback.
     pub async fn pick(&self) -> Result<Picked, ChoiceError> {
+        if self.named_by_variable().is_none() {
+            self.check_switches()?;
+        }
         let first = self.configured().next();
         let picked = |model: Arc<dyn Provider>, why: Option<String>| {
             let name = model.info().qualified_id();

@@ -4,12 +4,16 @@ mod access;
 mod address;
 mod alias;
 mod allowed;
+mod cloud;
 mod default;
 mod definition;
 mod endpoint;
 mod error;
+mod overrides;
+mod refresh;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 pub use allowed::AllowedProviders;
@@ -17,17 +21,19 @@ pub use default::Picked;
 pub use definition::Definition;
 pub use error::ChoiceError;
 
+use crate::catalogue::{Entry, Listings};
 use crate::hosts::Kind;
 use crate::http::Http;
-use crate::remote::{Keyring, Remote, Served};
+use crate::remote::{Keyring, Lessons, Remote, Served};
 use crate::variables::Variables;
 use crate::{Host, ModelInfo, Provider, Runner, catalogue, hosts, key_variables, lock};
 use access::Access;
 use alias::{Alias, WIDE};
+use overrides::Overrides;
 
 type Opened = Result<Arc<dyn Provider>, ChoiceError>;
 
-/// Opens models by name. Opening reads no file and makes no request. Clones are cheap.
+/// Opens models by name. Opening makes no request, and reads only a stored list of models. Clones are cheap.
 #[derive(Clone)]
 pub struct Models {
     variables: Arc<BTreeMap<String, String>>,
@@ -40,6 +46,10 @@ pub struct Models {
     keyring: Arc<Keyring>,
     /// What servers have said of their models, by `provider/id`.
     served: Arc<Mutex<BTreeMap<String, Served>>>,
+    /// How requests have been adapted to each model, by `provider/id`.
+    lessons: Arc<Mutex<BTreeMap<String, Arc<Mutex<Lessons>>>>>,
+    listings: Arc<Listings>,
+    overrides: Arc<Overrides>,
 }
 
 /// The user's credential commands, and what runs them.
@@ -78,6 +88,9 @@ impl Models {
             commands: Commands::default(),
             keyring: Arc::default(),
             served: Arc::default(),
+            lessons: Arc::default(),
+            listings: Arc::default(),
+            overrides: Arc::default(),
         }
     }
 
@@ -95,9 +108,24 @@ impl Models {
         Self { commands, ..self }
     }
 
-    /// Shares the keys and the windows that `earlier`, and the models opened through it, have learned or will.
+    /// `overrides` gives the id to send in place of each model's own.
+    pub fn with_overrides(self, overrides: BTreeMap<String, String>) -> Self {
+        Self { overrides: Arc::new(Overrides(overrides)), ..self }
+    }
+
+    /// `folder` holds the lists that [`refresh`](Self::refresh) has fetched.
+    pub fn with_lists_in(self, folder: PathBuf) -> Self {
+        Self { listings: Arc::new(Listings::new(folder)), ..self }
+    }
+
+    /// Shares the keys, windows and adaptations that `earlier`, and the models opened through it, have learned or will.
     pub fn succeeding(self, earlier: &Self) -> Self {
-        Self { keyring: earlier.keyring.clone(), served: earlier.served.clone(), ..self }
+        Self {
+            keyring: earlier.keyring.clone(),
+            served: earlier.served.clone(),
+            lessons: earlier.lessons.clone(),
+            ..self
+        }
     }
 
     /// Every provider, in the order in which the default is looked for.
@@ -140,6 +168,7 @@ impl Models {
     pub fn open(&self, name: Option<&str>) -> Opened {
         let name = name.map(str::trim).filter(|name| !name.is_empty());
         let name = name.or_else(|| self.named_by_variable()).unwrap_or("default");
+        let name = self.overrides.0.get(name).map_or(name, String::as_str);
         let (provider, id) = match name.split_once('/') {
             Some((provider, id)) => (provider, Some(id).filter(|id| !id.is_empty())),
             None => (name.strip_suffix(WIDE).unwrap_or(name), None),
@@ -157,7 +186,10 @@ impl Models {
             {
                 self.open_at(access, id.unwrap_or("default"))
             }
-            _ => self.open_at(self.route(name)?, name),
+            _ => {
+                self.check_switches()?;
+                self.open_at(self.route(name)?, name)
+            }
         }
     }
 
@@ -169,6 +201,7 @@ impl Models {
         if name.eq_ignore_ascii_case("inherit") {
             return same();
         }
+        let name = self.overrides.0.get(name).map_or(name, String::as_str);
         let Some(alias) = Alias::parse(name) else { return self.open(Some(name)) };
         let Some(access) = self.host(&current.provider).map(|host| self.access(host)) else {
             return same();
@@ -196,13 +229,23 @@ impl Models {
     /// The known models of each provider that has a key or a base URL, for a picker.
     /// Registered sources are not opened, and so not listed.
     pub fn usable(&self) -> Vec<ModelInfo> {
-        let mut usable: Vec<ModelInfo> = Vec::new();
+        let (mut usable, mut seen) = (Vec::new(), BTreeSet::new());
         for access in self.configured().filter(|access| self.check_allowed(*access).is_ok()) {
+            if access.host.is_claudes_home() && self.check_switches().is_err() {
+                continue;
+            }
             let aliases = Alias::ALL.iter().filter_map(|alias| alias.resolve(access.host, self.variables()));
-            let known = catalogue::entries().iter().flat_map(|entry| &entry.ids);
-            let ids = aliases.chain(known.filter(|id| access.host.makes(id)).cloned());
-            for target in ids.filter_map(|id| access.target(&id).ok()) {
-                if !usable.contains(&target.info) {
+            // The provider's own list is newer than the catalogue, and knows what this account may use.
+            let mut ids: Vec<_> = access.listed().iter().map(|listed| listed.id.clone()).collect();
+            if ids.is_empty() {
+                let known = catalogue::entries().iter().filter(|entry| serves(access.host, entry));
+                ids.extend(known.flat_map(|entry| entry.ids.clone()));
+            }
+            for id in aliases.chain(ids) {
+                let (access, id) = self.overridden(access, &id);
+                if let Ok(target) = access.target(&id)
+                    && seen.insert(target.info.qualified_id())
+                {
                     usable.push(target.info);
                 }
             }
@@ -236,7 +279,20 @@ impl Models {
     }
 
     fn connect(&self, access: Access<'_>, id: &str) -> Opened {
-        Ok(Arc::new(self.remote(access, id)?))
+        let (access, id) = self.overridden(access, id);
+        if access.host.is_claudes_home() {
+            self.check_switches()?;
+        }
+        Ok(Arc::new(self.remote(access, &id)?))
+    }
+
+    /// An override stays at the model's provider, unless it names another that is set up.
+    fn overridden<'a>(&'a self, access: Access<'a>, id: &str) -> (Access<'a>, String) {
+        let Some(other) = self.overrides.of(id) else { return (access, id.into()) };
+        let named =
+            other.split_once('/').and_then(|(provider, id)| Some((self.access(self.host(provider)?), id)));
+        let (access, id) = named.filter(|(access, _)| access.is_usable()).unwrap_or((access, &other));
+        (access, id.into())
     }
 
     fn check_allowed(&self, access: Access<'_>) -> Result<(), ChoiceError> {
@@ -249,6 +305,7 @@ impl Models {
         Ok(Remote {
             endpoint: access.endpoint(&guess)?,
             opened: access.measured(&guess),
+            lessons: lock(&self.lessons).entry(guess.info.qualified_id()).or_default().clone(),
             guess,
             measured: Default::default(),
             served: self.served.clone(),
@@ -298,4 +355,10 @@ impl Models {
     fn variables(&self) -> Variables<'_> {
         Variables(&self.variables)
     }
+}
+
+/// Whether `host` is the entry's own provider, or a cloud for the same maker's models.
+fn serves(host: &Host, entry: &Entry) -> bool {
+    let makes = |host: &Host| entry.ids.iter().any(|id| host.makes(id));
+    entry.provider == host.name || makes(host) && Host::named(&entry.provider).is_some_and(makes)
 }

@@ -13,6 +13,7 @@ const MAX_STREAM_BYTES: usize = 1 << 30;
 const MAX_EVENT_BYTES: usize = 64 << 20;
 
 pub(super) struct Assembly<'a> {
+    target: &'a Target,
     framing: Framing,
     decoder: Box<dyn Decoder>,
     recovery: Option<Recovery<'a>>,
@@ -25,11 +26,12 @@ pub(super) struct Assembly<'a> {
 }
 
 impl<'a> Assembly<'a> {
-    pub(super) fn new(framing: Framing, target: &Target, tools: &'a [ToolSpec], sink: Sink<'a>) -> Self {
+    pub(super) fn new(framing: Framing, target: &'a Target, tools: &'a [ToolSpec], sink: Sink<'a>) -> Self {
         // Claude's calls never leak, so a tag in its text is something that it quotes.
         let recovery = (!target.is_claude()).then(|| Recovery::new(tools));
         let plain = Some(Vec::new());
         Self {
+            target,
             framing,
             decoder: target.wire.get().decoder(),
             recovery,
@@ -119,7 +121,7 @@ impl<'a> Assembly<'a> {
                 Err(Fault::Reported(Complaint::from_body(&json).into()))
             };
         }
-        let (recovery, sink) = (&mut self.recovery, self.sink);
+        let (recovery, sink, reported) = (&mut self.recovery, self.sink, self.decoder.usage());
         self.decoder.event(&json, &mut |delta| match (delta, recovery.as_mut()) {
             (Delta::Text(text) | Delta::Thinking(text), _) if text.is_empty() => {}
             (Delta::Text(text), Some(recovery)) => recovery.push(&text, sink),
@@ -130,6 +132,10 @@ impl<'a> Assembly<'a> {
                 sink(delta);
             }
         });
+        let usage = self.decoder.usage();
+        if usage != reported {
+            sink(Delta::Usage { usage, cost_usd: self.target.cost(&usage) });
+        }
         Ok(())
     }
 }

@@ -5,14 +5,16 @@ use std::time::Duration;
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use tokio::time::timeout;
+use url::Url;
 
 use super::assembly::Assembly;
 use super::framing::Framing;
 use super::{Complaint, Fault, Remote};
 use crate::http::{Redirects, describe};
-use crate::wire::Decoded;
+use crate::wire::{Adaptation, Decoded, Target};
 use crate::{Body, Request, Sink};
 
+const BETAS: &str = "anthropic-beta";
 const MAX_ERROR_BYTES: usize = 1 << 16;
 const ERROR_WAIT: Duration = Duration::from_secs(5);
 /// How long the end of the body may lag behind the last event, before the connection is given up.
@@ -21,14 +23,15 @@ const DRAIN_WAIT: Duration = Duration::from_millis(50);
 impl Remote {
     pub(super) async fn attempt(
         &self,
+        target: &Target,
         request: &Request<'_>,
         body: &Body,
         sink: Sink<'_>,
     ) -> Result<Decoded, Fault> {
-        let mut response = self.post(body).await?;
+        let mut response = self.post(target, body).await?;
         let content_type = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
-        let framing = Framing::of(self.target(), content_type.unwrap_or_default());
-        let mut assembly = Assembly::new(framing, self.target(), request.tools, sink);
+        let framing = Framing::of(target, content_type.unwrap_or_default());
+        let mut assembly = Assembly::new(framing, target, request.tools, sink);
         let mut wait = self.patience.first_byte;
         let interruption = loop {
             match timeout(wait, response.chunk()).await {
@@ -49,11 +52,29 @@ impl Remote {
         assembly.finish(interruption)
     }
 
-    async fn post(&self, body: &Body) -> Result<Response, Fault> {
-        let url = &self.endpoint.url;
+    /// An adaptation may have changed the wire.
+    fn url_for(&self, target: &Target) -> Url {
+        let mut url = self.endpoint.url.clone();
+        if target.wire != self.guess.wire
+            && let Some(base) = self.endpoint.url.path().strip_suffix(self.guess.wire.get().route())
+        {
+            url.set_path(&format!("{base}{}", target.wire.get().route()));
+        }
+        url
+    }
+
+    async fn post(&self, target: &Target, body: &Body) -> Result<Response, Fault> {
+        let url = &self.url_for(target);
         let client = self.http.client(url.as_str(), Redirects::SameOrigin);
         let client = client.map_err(|error| Fault::Unusable(error.to_string()))?;
-        let headers = self.headers(url, &body.json).await?;
+        let mut headers = self.headers(url, &body.json).await?;
+        if target.has(&Adaptation::NoExperiments) {
+            headers.remove(BETAS);
+            let kept = target.wire.get().headers(target).into_iter().find(|(name, _)| *name == BETAS);
+            if let Some(value) = kept.and_then(|(_, value)| value.parse().ok()) {
+                headers.insert(BETAS, value);
+            }
+        }
         let sending = client.post(url.clone()).headers(headers).body(body.json.clone()).send();
         let wait = self.patience.first_byte;
         let response = timeout(wait, sending).await.map_err(|_| Fault::Silent(wait))?.map_err(unsent)?;
@@ -72,7 +93,7 @@ impl Remote {
     }
 }
 
-fn unsent(error: reqwest::Error) -> Fault {
+pub(super) fn unsent(error: reqwest::Error) -> Fault {
     let (connecting, looping) = (error.is_connect(), error.is_redirect());
     match describe(error) {
         cause if cause.contains("NODE_EXTRA_CA_CERTS") || looping => Fault::Unusable(cause),
@@ -85,7 +106,7 @@ fn unsent(error: reqwest::Error) -> Fault {
 }
 
 /// The status matters most, so a body that is cut, slow or endless is taken as far as it goes.
-async fn complaint(mut response: Response) -> Complaint {
+pub(super) async fn complaint(mut response: Response) -> Complaint {
     let mut body = Vec::new();
     let reading = async {
         while body.len() < MAX_ERROR_BYTES

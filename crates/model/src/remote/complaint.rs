@@ -5,67 +5,23 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::ErrorKind;
 use crate::wire::{list, string};
 
-const BILLING: &[&str] = &[
-    "billing_error",
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "credit balance is too low",
-    "insufficient balance",
-    "spend_limit",
-    "spend limit",
-    "api usage limits",
+/// Codes that stand for a status, in an error that came inside a stream.
+const IMPLIED_STATUS: [(&str, u16); 10] = [
+    ("<authentication_error>", 401),
+    ("<invalid_api_key>", 401),
+    ("<permission_error>", 403),
+    ("<not_found_error>", 404),
+    ("<invalid_request_error>", 400),
+    ("<invalid_argument>", 400),
+    ("<invalid_encrypted_content>", 400),
+    ("<unsupported_parameter>", 400),
+    ("<unsupported_value>", 400),
+    ("<validationexception>", 400),
 ];
-const RATE_LIMIT: &[&str] = &["rate_limit", "rate limit", "slow_down", "throttl", "too many tokens"];
-const TOO_LONG: &[&str] = &[
-    "prompt is too long",
-    "prompt too long",
-    "input is too long",
-    "prompt exceeds max length",
-    "exceed context limit",
-    "context_length_exceeded",
-    "exceed_context_size_error",
-    "request_too_large",
-    "exceeds the context window",
-    "exceeds the context length",
-    "exceeds the available context size",
-    "exceeds the maximum number of tokens allowed",
-    "exceeded model token limit",
-    "maximum context length",
-    "maximum prompt length",
-    "than the context length",
-    "reduce the length of the messages",
-    "<1261>",
-];
-/// What comes just before the limit, in an error about length.
-const BEFORE_WINDOW: &[&str] = &[
-    "> ",
-    "maximum context length is ",
-    "maximum prompt length is ",
-    "available context size (",
-    "model with ",
-    "tokens allowed (",
-    "token limit: ",
-];
-const THINKING: &[&str] = &[
-    "bound to a different conversation",
-    "`thinking` block",
-    "thinking` blocks",
-    "thinking block",
-    "`redacted_thinking`",
-    "thinking.signature",
-    "thought_signature",
-    "thought signature",
-    "invalid_encrypted_content",
-    "'reasoning' item",
-    "of type 'reasoning'",
-    "items are not persisted",
-];
-const MEDIA: &[&str] = &["image", "pdf", "document", "multimodal"];
-/// Faults of set-up that llama.cpp reports as a 500.
-const PERMANENT: &[&str] = &["--jinja", "input is not supported"];
+/// Some errors go on to quote the whole request, whose words say nothing of the cause.
+const MAX_EVIDENCE_BYTES: usize = 2000;
 
 pub(super) struct Complaint {
     /// Inside a stream, the status that the error itself names.
@@ -74,15 +30,11 @@ pub(super) struct Complaint {
     pub(super) wait: Option<Duration>,
     pub(super) should_retry: Option<bool>,
     /// The message and each code in `<>`, in lower case.
-    evidence: String,
-    window: Option<u64>,
-}
-
-/// What a complaint is about. A refused block is still to be found in the history.
-pub(super) enum Subject {
-    Known(ErrorKind),
-    Place { message: usize, block: Option<usize> },
-    Media,
+    pub(super) evidence: String,
+    /// The parameter that the error names in a field of its own, in lower case.
+    parameter: String,
+    /// The window that it states in a field of its own.
+    pub(super) window: Option<u64>,
 }
 
 impl Complaint {
@@ -96,7 +48,10 @@ impl Complaint {
             &crate::foreign_json::parse(body.as_bytes()).unwrap_or_else(|_| page_title(body).into()),
         );
         let millis = header("retry-after-ms").and_then(|millis| seconds(millis.parse::<f64>().ok()? / 1e3));
+        // AWS names the error only here.
+        let name = header("x-amzn-errortype").and_then(|kind| kind.split(':').next()).unwrap_or_default();
         Self {
+            evidence: format!("{} <{}>", said.evidence, name.to_ascii_lowercase()),
             status: Some(status),
             wait: millis.or_else(|| retry_after(header("retry-after")?)).or(said.wait),
             should_retry: header("x-should-retry").and_then(|flag| flag.parse().ok()),
@@ -118,8 +73,18 @@ impl Complaint {
         if let Some(upstream) = error["metadata"]["raw"].as_str() {
             message = format!("{message}: {upstream}");
         }
-        let mut evidence = message.clone();
-        for code in [&error["type"], &error["code"], &error["details"]["error_code"], &error["param"]] {
+        let mut evidence = message[..message.floor_char_boundary(MAX_EVIDENCE_BYTES)].to_owned();
+        let codes = [
+            &error["type"],
+            &error["code"],
+            &error["status"],
+            &error["details"]["error_code"],
+            &error["param"],
+        ];
+        // Google names the quota that ran out only here.
+        let violations = list(&error["details"]).iter().flat_map(|detail| list(&detail["violations"]));
+        let quotas = violations.map(|violation| &violation["quotaId"]);
+        for code in codes.into_iter().chain([&error["innererror"]["code"]]).chain(quotas) {
             evidence += &if code.is_number() { format!(" <{code}>") } else { format!(" <{}>", string(code)) };
         }
         evidence.make_ascii_lowercase();
@@ -128,46 +93,51 @@ impl Complaint {
         let in_details =
             list(&error["details"]).iter().find_map(|detail| duration(detail["retryDelay"].as_str()?));
         let wait = in_details.or_else(|| wait_in_words(&evidence));
-        Self { status, message, wait, should_retry: None, evidence, window: error["n_ctx"].as_u64() }
+        let parameter = string(&error["param"]).to_ascii_lowercase();
+        let window = error["n_ctx"].as_u64().filter(|window| *window > 0);
+        Self { status, message, wait, should_retry: None, evidence, parameter, window }
     }
 
-    pub(super) fn subject(&self) -> Subject {
-        let says = |words: &[&str]| words.iter().any(|word| self.evidence.contains(word));
-        let implied = [
-            ("<authentication_error>", 401),
-            ("<invalid_api_key>", 401),
-            ("<permission_error>", 403),
-            ("<not_found_error>", 404),
-            ("<invalid_request_error>", 400),
-            ("<invalid_prompt>", 400),
-        ];
-        let implied = || implied.into_iter().find(|(code, _)| says(&[code])).map(|(_, status)| status);
-        Subject::Known(match self.status.or_else(implied).unwrap_or(500) {
-            401 => ErrorKind::Authentication,
-            // Gemini says so with a 400.
-            _ if says(&["api key not valid", "api key expired"]) => ErrorKind::Authentication,
-            status if status == 402 || says(BILLING) => ErrorKind::Billing,
-            403 => ErrorKind::Authentication,
-            status if status == 429 || status != 413 && says(RATE_LIMIT) => ErrorKind::RateLimit,
-            status if status == 413 || says(TOO_LONG) => ErrorKind::TooLong { window: self.window() },
-            status if status == 529 || says(&["overloaded"]) => ErrorKind::Overloaded,
-            408 | 409 | 500.. if !says(PERMANENT) => ErrorKind::Server,
-            _ if says(THINKING) => ErrorKind::RejectedThinking,
-            // OpenRouter has no endpoint for a model that takes the images, and says 404.
-            404 if !says(&["image input"]) => ErrorKind::ModelNotFound,
-            _ if says(&["<model_not_found>"]) => ErrorKind::ModelNotFound,
-            _ => match place(&self.evidence) {
-                Some(place) => return place,
-                None if says(MEDIA) => return Subject::Media,
-                None => ErrorKind::InvalidRequest,
-            },
-        })
+    /// An error that names no status, and implies none, is the server's own failure.
+    pub(super) fn likely_status(&self) -> u16 {
+        let implied = || IMPLIED_STATUS.iter().find(|(code, _)| self.evidence.contains(code));
+        self.status.or_else(|| Some(implied()?.1)).unwrap_or(500)
     }
 
-    fn window(&self) -> Option<u64> {
-        let after =
-            |lead: &&str| leading_number(self.evidence.split_once(lead)?.1).map(|(number, _)| number as u64);
-        self.window.or_else(|| BEFORE_WINDOW.iter().find_map(after)).filter(|window| *window > 0)
+    /// How early `word` is named, other than as part of a longer name. The error's own field comes first.
+    pub(super) fn place_of(&self, word: &str) -> Option<usize> {
+        if self.parameter == word.trim_matches(['<', '>']) {
+            return Some(0);
+        }
+        let joins = |c: char| c == '_' || c.is_ascii_alphanumeric();
+        let stands_alone = |at: &usize| {
+            let continues = word.starts_with(joins) && self.evidence[..*at].ends_with(joins);
+            !continues && !self.evidence[at + word.len()..].starts_with('_')
+        };
+        self.evidence.match_indices(word).map(|(at, _)| at).find(stands_alone).map(|at| at + 1)
+    }
+
+    /// Whether the message holds `name` as a name, and not as an ordinary word.
+    pub(super) fn quotes(&self, name: &str) -> bool {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        let quoted =
+            ['\'', '"', '`'].iter().any(|mark| self.message.contains(&format!("{mark}{name}{mark}")));
+        quoted || name.contains('_') && self.message.split(|c| !is_word(c)).any(|word| word == name)
+    }
+
+    /// The 3 of `tools.3` or `tools[3]`, after the first of `lists` that has an index.
+    pub(super) fn index_after(&self, lists: &[&str]) -> Option<usize> {
+        self.indexed(lists).map(|(index, _)| index)
+    }
+
+    /// The message and the block, from `messages.3.content.1`, `messages[3].content[1]`, `input[3]` or `contents[3]`.
+    pub(super) fn place(&self) -> Option<(usize, Option<usize>)> {
+        let (message, rest) = self.indexed(&["messages", "input", "contents"])?;
+        Some((message, rest.strip_prefix(".content").and_then(index).map(|(block, _)| block)))
+    }
+
+    fn indexed(&self, lists: &[&str]) -> Option<(usize, &str)> {
+        lists.iter().find_map(|list| self.evidence.split(list).skip(1).find_map(index))
     }
 }
 
@@ -185,23 +155,11 @@ fn page_title(body: &str) -> &str {
         .map_or(body, |(title, _)| title)
 }
 
-/// From `messages.3.content.1`, `messages[3].content[1]`, `input[3]` or `contents[3]`.
-fn place(evidence: &str) -> Option<Subject> {
-    fn index(text: &str) -> Option<(usize, &str)> {
-        let inside = text.trim_start_matches(['.', '[']);
-        let (index, rest) = leading_number(inside).filter(|_| inside.len() < text.len())?;
-        Some((index, rest.trim_start_matches(']')))
-    }
-    let (message, rest) = ["messages", "input", "contents"]
-        .iter()
-        .find_map(|list| evidence.split(list).skip(1).find_map(index))?;
-    let block = rest.strip_prefix(".content").and_then(index).map(|(block, _)| block);
-    Some(Subject::Place { message, block })
-}
-
-fn leading_number(text: &str) -> Option<(usize, &str)> {
-    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
-    Some((text[..text.len() - rest.len()].replace(',', "").parse().ok()?, rest))
+/// The number in a leading `.3` or `[3]`, and what follows.
+fn index(text: &str) -> Option<(usize, &str)> {
+    let inside = text.strip_prefix(['.', '['])?;
+    let rest = inside.trim_start_matches(|c: char| c.is_ascii_digit());
+    Some((inside[..inside.len() - rest.len()].parse().ok()?, rest.trim_start_matches(']')))
 }
 
 fn seconds(seconds: f64) -> Option<Duration> {

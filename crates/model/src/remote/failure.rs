@@ -1,9 +1,10 @@
-//! A failed attempt, as an error that says what to mend.
+//! A failed attempt, as an error that says what to fix.
 
-use super::complaint::Subject;
+use super::classify::{self, Absence, Action, Lasting, Match, Passing, Refused};
+use super::remedy::Refusal;
 use super::retry::{MAX_ASKED_DELAY, Outlook};
-use super::{Complaint, Credential, Fault, Remote};
-use crate::{Content, Error, ErrorKind, Message, Request};
+use super::{Complaint, Credential, Fault, Remote, Sent};
+use crate::{Content, Error, ErrorKind, Message, lock};
 
 const MAX_QUOTED_CHARS: usize = 1000;
 /// Shorter keys are placeholders for local servers, and would match ordinary words.
@@ -21,10 +22,10 @@ impl Failure {
 }
 
 impl Remote {
-    pub(super) fn explain(&self, fault: Fault, request: &Request<'_>) -> Failure {
+    pub(super) fn explain(&self, fault: Fault, sent: &Sent<'_>) -> Failure {
         let (server, host) = (self.server(), &self.endpoint.host);
         let (message, outlook) = match fault {
-            Fault::Reported(complaint) => return self.reported(&complaint, request),
+            Fault::Reported(complaint) => return self.reported(&complaint, sent),
             Fault::Unauthorized(why) => {
                 return Failure::of(ErrorKind::Authentication, format!("{}.", self.quote(&why)));
             }
@@ -60,14 +61,18 @@ impl Remote {
         Failure { error: Error { kind: ErrorKind::Transport, status: None, message }, outlook }
     }
 
-    fn reported(&self, complaint: &Complaint, request: &Request<'_>) -> Failure {
-        let kind = self.kind(complaint, request);
-        let passing = matches!(kind, ErrorKind::RateLimit | ErrorKind::Overloaded | ErrorKind::Server);
-        let outlook = if kind != ErrorKind::Authentication && complaint.should_retry.unwrap_or(passing) {
-            complaint.wait.map_or(Outlook::Passing, Outlook::After)
-        } else {
-            Outlook::Final
+    fn reported(&self, complaint: &Complaint, sent: &Sent<'_>) -> Failure {
+        let decided =
+            classify::matches(complaint).find_map(|row| Some((self.act(&row, complaint, sent)?, row)));
+        let (kind, row) = decided.unwrap_or((ErrorKind::InvalidRequest, Match::UNKNOWN));
+        let may_pass = match row.action {
+            Action::Retry(_) => complaint.should_retry.unwrap_or(true),
+            Action::Adapt(_) => false,
+            Action::Stop(lasting) if lasting != Lasting::Request => false,
+            _ => complaint.should_retry.unwrap_or(false),
         };
+        let outlook =
+            if may_pass { complaint.wait.map_or(Outlook::Passing, Outlook::After) } else { Outlook::Final };
         let mut message = match complaint.status {
             Some(status) => format!("Error {status} from {}", self.server()),
             None => format!("Error from {}", self.server()),
@@ -75,27 +80,57 @@ impl Remote {
         if !complaint.message.is_empty() {
             message = format!("{message}: {}", self.quote(&complaint.message));
         }
-        if let Some(advice) = self.advice(&kind, complaint) {
+        let for_action = match row.action {
+            Action::Stop(Lasting::Policy) => Some(
+                "The provider's policy refuses this conversation; /rewind goes back to an earlier point.",
+            ),
+            Action::Stop(Lasting::Quota) => {
+                Some("This limit will not clear soon. --model or /model chooses another model.")
+            }
+            _ => None,
+        };
+        if let Some(advice) =
+            row.advice.or(for_action).map(String::from).or_else(|| self.advice(&kind, complaint))
+        {
             message = format!("{message}. {advice}");
         }
         Failure { error: Error { kind, status: complaint.status, message }, outlook }
     }
 
-    fn kind(&self, complaint: &Complaint, request: &Request<'_>) -> ErrorKind {
-        let mut suspects: Vec<usize> = match complaint.subject() {
-            Subject::Known(kind) => return kind,
-            Subject::Place { message, block } => {
-                let sources =
-                    self.wire().sources(self.target(), request).into_iter().nth(message).unwrap_or_default();
-                block.and_then(|block| sources.get(block)).map(|source| vec![*source]).unwrap_or(sources)
+    /// Takes a row's action. `None` where it cannot help this request.
+    fn act(&self, row: &Match, complaint: &Complaint, sent: &Sent<'_>) -> Option<ErrorKind> {
+        Some(match row.action {
+            Action::Retry(Passing::RateLimit) | Action::Stop(Lasting::Quota) => ErrorKind::RateLimit,
+            Action::Retry(Passing::Overloaded) => ErrorKind::Overloaded,
+            Action::Retry(Passing::Server) => ErrorKind::Server,
+            Action::Compact(()) => ErrorKind::TooLong { window: complaint.window.or(row.tokens) },
+            Action::SetAside(Refused::Reasoning) => ErrorKind::RejectedThinking,
+            Action::SetAside(Refused::Place) => rejected(at_place(complaint, sent)?)?,
+            Action::SetAside(Refused::Media) => {
+                let messages = sent.request.messages;
+                let mut suspects = at_place(complaint, sent).unwrap_or_else(|| (0..messages.len()).collect());
+                suspects.retain(|&index| has_media(&messages[index]));
+                rejected(suspects)?
             }
-            Subject::Media => {
-                (0..request.messages.len()).filter(|&at| has_media(&request.messages[at])).collect()
+            Action::Adapt(remedy) => {
+                let Sent { target, request, body } = *sent;
+                let adaptation =
+                    Refusal { target, request, sent: body, complaint }.adaptation(remedy, row.tokens)?;
+                let (change, mut lessons) = (adaptation.describe(), lock(&self.lessons));
+                let is_news = lessons.has_room().then(|| lessons.learn(adaptation))?;
+                let notice = || {
+                    let (id, said) = (&target.info.id, self.quote(&complaint.message));
+                    format!(
+                        "A request to {id} was refused, so nibiru now {change}. The provider said: {said}."
+                    )
+                };
+                ErrorKind::Adapted { notice: is_news.then(notice) }
             }
-        };
-        suspects.dedup();
-        suspects.retain(|&index| index < request.messages.len());
-        if suspects.is_empty() { ErrorKind::InvalidRequest } else { ErrorKind::RejectedBlock { suspects } }
+            Action::FallBack(Absence::Missing | Absence::Unusable) => ErrorKind::ModelNotFound,
+            Action::Stop(Lasting::Authentication) => ErrorKind::Authentication,
+            Action::Stop(Lasting::Billing) => ErrorKind::Billing,
+            Action::Stop(Lasting::Policy | Lasting::Request) => ErrorKind::InvalidRequest,
+        })
     }
 
     fn advice(&self, kind: &ErrorKind, complaint: &Complaint) -> Option<String> {
@@ -153,6 +188,21 @@ impl Remote {
             None => line.trim_end_matches('.').into(),
         }
     }
+}
+
+/// The messages of the request that became the part of the body that the error names.
+fn at_place(complaint: &Complaint, sent: &Sent<'_>) -> Option<Vec<usize>> {
+    let (message, block) = complaint.place()?;
+    let sources = sent.target.wire.get().sources(sent.target, sent.request).into_iter().nth(message)?;
+    let mut suspects =
+        block.and_then(|block| sources.get(block)).map(|source| vec![*source]).unwrap_or(sources);
+    suspects.dedup();
+    suspects.retain(|&index| index < sent.request.messages.len());
+    Some(suspects)
+}
+
+fn rejected(suspects: Vec<usize>) -> Option<ErrorKind> {
+    (!suspects.is_empty()).then_some(ErrorKind::RejectedBlock { suspects })
 }
 
 fn has_media(message: &Message) -> bool {

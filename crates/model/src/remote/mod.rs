@@ -2,16 +2,21 @@
 
 mod assembly;
 mod attempt;
+mod classify;
 mod complaint;
 mod credential;
 mod failure;
 mod framing;
+mod lessons;
+mod list;
+mod remedy;
 mod retry;
 mod sigv4;
 pub mod sse;
 mod survey;
 mod truncation;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -22,6 +27,7 @@ use url::Url;
 
 pub use credential::Runner;
 pub(crate) use credential::{AwsSource, Command, Credential, Keyring, key_header};
+pub(crate) use lessons::Lessons;
 pub(crate) use retry::Patience;
 pub(crate) use sigv4::{AwsKeys, escape};
 pub(crate) use survey::Served;
@@ -34,7 +40,7 @@ use crate::{
     lock,
 };
 use complaint::Complaint;
-use retry::Retries;
+use retry::{Outlook, Retries};
 
 pub(crate) struct Remote {
     /// From the presets and the user's settings alone.
@@ -44,6 +50,7 @@ pub(crate) struct Remote {
     /// Set once it has asked the server itself.
     pub(crate) measured: OnceLock<Target>,
     pub(crate) served: Arc<Mutex<BTreeMap<String, Served>>>,
+    pub(crate) lessons: Arc<Mutex<Lessons>>,
     pub(crate) endpoint: Endpoint,
     pub(crate) patience: Patience,
     pub(crate) http: Http,
@@ -60,6 +67,14 @@ pub(crate) struct Endpoint {
     pub(crate) credential: Option<Credential>,
     /// What no error may repeat.
     pub(crate) secrets: Vec<String>,
+}
+
+/// A request as it went out.
+struct Sent<'a> {
+    /// With the adaptations that had been made when it was encoded.
+    target: &'a Target,
+    request: &'a Request<'a>,
+    body: &'a [u8],
 }
 
 /// How one attempt went wrong.
@@ -101,11 +116,19 @@ impl Provider for Remote {
     }
 
     fn encode(&self, request: &Request<'_>) -> Body {
-        Body { encoder: self.wire().encoder(), json: self.wire().encode(self.target(), request).into() }
+        let target = self.adapted();
+        let wire = target.wire.get();
+        Body { encoder: wire.encoder(), json: wire.encode(&target, request).into() }
     }
 
     fn encoding(&self) -> Option<serde_json::Value> {
-        self.target().encoding()
+        self.target().encoding(lock(&self.lessons).adaptations().to_vec())
+    }
+
+    fn recall(&self, encoding: &serde_json::Value) {
+        if let Some(earlier) = self.target().adaptations_in(encoding) {
+            lock(&self.lessons).recall(earlier);
+        }
     }
 
     fn can_search(&self) -> bool {
@@ -122,14 +145,24 @@ impl Provider for Remote {
     async fn send(&self, request: &Request<'_>, body: &Body, sink: Sink<'_>) -> Result<Reply, Error> {
         let mut retries = Retries::new(self.patience);
         let mut credential = self.endpoint.credential.as_ref();
+        let target = self.adapted();
+        let sent = Sent { target: &target, request, body: &body.json };
         loop {
-            let failure = match self.attempt(request, body, sink).await {
+            let failure = match self.attempt(&target, request, body, sink).await {
                 Ok(decoded) if self.may_truncate() && truncation::was_cut(request, &decoded.usage) => {
-                    self.explain(Fault::Truncated(decoded.usage.prompt()), request)
+                    self.explain(Fault::Truncated(decoded.usage.prompt()), &sent)
                 }
-                Ok(decoded) => return Ok(self.reply(decoded, request)),
-                Err(fault) => self.explain(fault, request),
+                Ok(decoded) => {
+                    lock(&self.lessons).confirm(target.adaptations.len());
+                    return Ok(self.reply(decoded, request));
+                }
+                Err(fault) => self.explain(fault, &sent),
             };
+            if matches!(failure.error.kind, ErrorKind::InvalidRequest | ErrorKind::ModelNotFound)
+                && failure.outlook == Outlook::Final
+            {
+                lock(&self.lessons).drop_unproven();
+            }
             // A printed key may have expired early, so it gets one more chance.
             if failure.error.kind == ErrorKind::Authentication
                 && failure.error.status.is_some()
@@ -152,7 +185,14 @@ impl Provider for Remote {
 
 impl Remote {
     fn wire(&self) -> &'static dyn Wire {
-        self.guess.wire.get()
+        self.adapted().wire.get()
+    }
+
+    fn adapted(&self) -> Cow<'_, Target> {
+        match lock(&self.lessons).adaptations() {
+            [] => Cow::Borrowed(self.target()),
+            made => Cow::Owned(self.target().clone().adapted(made.to_vec())),
+        }
     }
 
     fn target(&self) -> &Target {
@@ -180,7 +220,7 @@ impl Remote {
             }
         }
         let paid = if passes.is_empty() { vec![usage] } else { passes };
-        let listed = self.target().entry.as_ref().map(|entry| paid.iter().map(|pass| entry.cost(pass)).sum());
+        let listed = paid.iter().map(|pass| self.target().cost(pass)).sum();
         Reply {
             id: if id.is_empty() { random_id("msg") } else { id },
             author: Author { provider: self.info().provider.clone(), model: self.info().id.clone() },
@@ -188,7 +228,7 @@ impl Remote {
             stop,
             native_stop,
             usage,
-            cost_usd: charge.or(listed).unwrap_or(0.0),
+            cost_usd: charge.unwrap_or(listed),
         }
     }
 }

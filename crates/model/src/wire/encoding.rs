@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Target, WireName};
+use super::{Adaptation, Target, WireName};
 use crate::catalogue::Entry;
 use crate::hosts::{Cloud, Quirks};
 use crate::{Body, ModelInfo, Request};
@@ -33,10 +33,13 @@ struct Encoding {
     experiments: bool,
     /// Only where they go in the body.
     betas: Option<String>,
+    /// The other fields are as they were before these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    adaptations: Vec<Adaptation>,
 }
 
 impl Target {
-    pub(crate) fn encoding(&self) -> Option<Value> {
+    pub(crate) fn encoding(&self, adaptations: Vec<Adaptation>) -> Option<Value> {
         let encoding = Encoding {
             wire: self.wire,
             provider: self.info.provider.clone(),
@@ -55,8 +58,17 @@ impl Target {
             caching: self.caching,
             experiments: self.experiments,
             betas: self.betas.clone().filter(|_| self.cloud == Some(Cloud::Bedrock)),
+            adaptations,
         };
         serde_json::to_value(encoding).ok()
+    }
+
+    /// The adaptations in an encoding, if it is this model's on this wire.
+    pub(crate) fn adaptations_in(&self, encoding: &Value) -> Option<Vec<Adaptation>> {
+        encoding.get("adaptations")?;
+        let stored = Encoding::deserialize(encoding).ok()?;
+        let is_own = stored.provider == self.info.provider && stored.model == self.info.id;
+        (is_own && stored.wire == self.wire).then_some(stored.adaptations)
     }
 }
 
@@ -88,7 +100,9 @@ pub fn encode_as(encoding: &Value, request: &Request<'_>) -> Option<Body> {
         caching: stored.caching,
         experiments: stored.experiments,
         betas: stored.betas,
+        adaptations: Vec::new(),
     };
+    let target = target.adapted(stored.adaptations);
     let wire = target.wire.get();
     Some(Body { encoder: wire.encoder(), json: wire.encode(&target, request).into() })
 }

@@ -1,5 +1,6 @@
 //! The formats that providers speak. A new one is a folder here and a [`WireName`].
 
+mod adaptation;
 pub mod body;
 mod chat;
 mod encoding;
@@ -10,6 +11,7 @@ mod messages;
 mod names;
 mod ollama;
 mod responses;
+mod simple_schema;
 mod tools;
 
 use std::borrow::Cow;
@@ -18,12 +20,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+pub(crate) use adaptation::{Adaptation, SchemaForm};
 pub use encoding::encode_as;
 pub use history::MAX_IMAGES;
+pub(crate) use gemini::forget_signature;
 use json::{long_text, to_json};
-pub(crate) use tools::restore_names;
+pub(crate) use simple_schema::simple_schema;
+pub(crate) use tools::{declare, restore_names};
 
-use crate::catalogue::{Entry, assumed_efforts};
+use crate::catalogue::{Entry, Thinking, assumed_efforts};
 use crate::conversation::random_id;
 use crate::hosts::{Cloud, Dialect, Quirks};
 use crate::remote::Served;
@@ -31,6 +36,8 @@ use crate::{Arguments, Block, Call, Delta, Effort, Media, ModelInfo, Request, St
 
 const UNKNOWN_OUTPUT: u32 = 32_000;
 const CUT_OFF: &str = "the reply was cut off before the arguments were complete";
+/// The reply between tool results and the user's next message, where roles must alternate.
+const RESULTS_NOTED: &str = "I have the results.";
 const FILTERED: &str = "The provider's content filter stopped the reply.";
 
 pub(crate) trait Wire: Sync {
@@ -63,6 +70,11 @@ pub(crate) trait Decoder: Send {
 
     /// Whether an event has said that no more follow.
     fn is_over(&self) -> bool;
+
+    /// What the events so far have reported, on the wires that report before the end.
+    fn usage(&self) -> Usage {
+        Usage::default()
+    }
 
     /// Fails with the reason when what came is not a whole reply.
     fn finish(self: Box<Self>) -> Result<Decoded, &'static str>;
@@ -115,11 +127,24 @@ pub(crate) struct Target {
     pub(crate) caching: bool,
     pub(crate) experiments: bool,
     pub(crate) betas: Option<String>,
+    /// Set by [`Self::adapted`].
+    pub(crate) adaptations: Vec<Adaptation>,
 }
 
 impl Target {
     pub(crate) fn is_claude(&self) -> bool {
-        self.info.id.contains("claude") || self.cloud.is_some()
+        self.info.id.contains("claude")
+            || self.cloud.is_some()
+            || self.entry.as_ref().is_some_and(|it| it.is_claude())
+    }
+
+    fn always_thinks(&self) -> bool {
+        self.entry.as_ref().is_some_and(|entry| entry.thinking == Some(Thinking::Always))
+    }
+
+    /// In US dollars at the catalogue's prices, and 0 where they are unknown.
+    pub(crate) fn cost(&self, usage: &Usage) -> f64 {
+        self.entry.as_ref().map_or(0.0, |entry| entry.cost(usage))
     }
 
     pub(crate) fn set_window(&mut self, window: u64) {
@@ -129,6 +154,8 @@ impl Target {
 
     pub(crate) fn as_served(&self, served: &Served) -> Self {
         let mut target = self.clone();
+        // The maker's figures and prices do not hold for a copy that the user runs.
+        (target.entry, target.info.prices) = (None, None);
         if let Some(window) = served.window.filter(|window| !self.window_is_set || *window < self.info.window)
         {
             target.set_window(window);
@@ -141,10 +168,11 @@ impl Target {
         request.max_output_tokens.into_iter().chain(self.output_limit).min().map(|limit| limit.max(1))
     }
 
-    /// The highest level that the model takes, up to the one asked for.
+    /// The highest level that the model takes, up to the one asked for, or else the lowest of several.
     fn effort(&self, request: &Request<'_>) -> Option<Effort> {
-        let wanted = request.effort?;
-        self.efforts().iter().copied().rfind(|level| *level <= wanted)
+        let (wanted, levels) = (request.effort?.min(self.highest_effort()), self.efforts());
+        let lowest = levels.first().filter(|_| levels.len() > 1);
+        levels.iter().rfind(|level| **level <= wanted).or(lowest).copied()
     }
 
     fn efforts(&self) -> &[Effort] {

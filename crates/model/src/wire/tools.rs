@@ -6,29 +6,41 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::names::{property_name, tool_name};
-use super::{list, string};
+use super::{SchemaForm, Target, list, simple_schema, string};
 use crate::{Arguments, Call, ToolSpec};
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 /// Bounds the work on a schema whose references form a cycle.
 const MAX_BRANCHES: usize = 256;
 
-pub(super) struct Declared<'a> {
-    pub(super) name: Cow<'a, str>,
-    pub(super) description: &'a str,
-    pub(super) schema: Cow<'a, Value>,
+pub(crate) struct Declared<'a> {
+    /// The name that the request has for it.
+    pub(crate) own_name: &'a str,
+    pub(crate) name: Cow<'a, str>,
+    pub(super) description: Cow<'a, str>,
+    pub(crate) schema: Cow<'a, Value>,
 }
 
 /// Of two tools with one name, the first counts.
-pub(super) fn declare(tools: &[ToolSpec]) -> Vec<Declared<'_>> {
+pub(crate) fn declare<'a>(target: &Target, tools: &'a [ToolSpec]) -> Vec<Declared<'a>> {
     let mut seen = HashSet::new();
-    let unique = tools.iter().filter(|tool| seen.insert(&tool.name));
-    let declared = unique.map(|tool| Declared {
-        name: tool_name(&tool.name),
-        description: &tool.description,
-        schema: plain_schema(&tool.schema),
-    });
-    declared.collect()
+    let mut declared = Vec::new();
+    for tool in tools.iter().filter(|tool| seen.insert(&tool.name)) {
+        let mut description = Cow::from(&tool.description);
+        let mut schema = plain_schema(&tool.schema);
+        match target.schema_form(&tool.name) {
+            None => {}
+            Some(SchemaForm::Simple) => schema = Cow::Owned(simple_schema(&schema)),
+            Some(SchemaForm::Described) => {
+                description = format!("{description}\n\nIts input follows this JSON Schema: {schema}").into();
+                schema =
+                    Cow::Owned(json!({"type": "object", "properties": {}, "additionalProperties": true}));
+            }
+            Some(SchemaForm::LeftOut) => continue,
+        }
+        declared.push(Declared { own_name: &tool.name, name: tool_name(&tool.name), description, schema });
+    }
+    declared
 }
 
 /// Undoes the renaming in [`declare`].

@@ -53,8 +53,11 @@ fn each_host_gets_its_quirks_and_no_other() {
     assert!(plain.to_string().contains("cannot read PDF"));
 
     let deepseek = body("deepseek/deepseek-v4-pro");
-    assert_eq!(keys(&deepseek), "model stream stream_options max_tokens thinking tools messages");
-    assert_eq!(deepseek["messages"][2]["reasoning_content"], "");
+    assert_eq!(
+        keys(&deepseek),
+        "model stream stream_options max_tokens reasoning_effort thinking tools messages"
+    );
+    assert_eq!(deepseek["messages"][2]["reasoning_content"], " ");
     assert!(deepseek["messages"][3]["content"].as_str().unwrap().contains("cannot see images"));
 
     let mistral = body("mistral/mistral-large-latest");
@@ -72,6 +75,19 @@ fn each_host_gets_its_quirks_and_no_other() {
     assert!(!body("openrouter/openai/gpt-6-luna").to_string().contains("cache_control"));
     assert_eq!(body("openai/gpt-6.2-sol")["reasoning_effort"], "max");
     assert_eq!(body("glm/glm-5.3")["tool_stream"], true);
+    let unthinking = |name| sent(name, &[("MAX_THINKING_TOKENS", "0")], &request(&history, &tools));
+    assert_eq!(unthinking("glm/glm-5.3")["thinking"]["type"], "enabled");
+    assert_eq!(unthinking("deepseek/deepseek-flash")["thinking"]["type"], "disabled");
+}
+
+#[test]
+fn mistrals_thinking_goes_back_as_a_part_of_the_content() {
+    let name = "mistral/mistral-large-latest";
+    let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": "plan"}]});
+    let deltas = [json!({"content": [thinking]}), json!({"content": "Hi"})];
+    let reply = answered(name, chunks(&deltas, "stop", json!({}))).message();
+    let body = sent(name, &[], &request(&[user("go"), reply, user("more")], &tools()));
+    assert_eq!(body["messages"][2]["content"], json!([thinking, {"type": "text", "text": "Hi"}]));
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn chosen(variables: &[(&str, &str)], name: &str) -> String {
 fn names_resolve() {
     let cases: &[(Variables, &str, &str)] = &[
         (&[ANTHROPIC, OPENAI], "", "anthropic/claude-sonnet-5-6"),
-        (&[OPENAI, ("ANTHROPIC_API_KEY", " ")], "", "openai/gpt-6-sol"),
+        (&[OPENAI, ("ANTHROPIC_API_KEY", " ")], "", "openai/gpt-6.2-sol"),
         (
             &[ANTHROPIC, ("ANTHROPIC_MODEL", "haiku"), ("ANTHROPIC_DEFAULT_MODEL", "opus")],
             "",
@@ -31,9 +31,9 @@ fn names_resolve() {
         ),
         (&[ANTHROPIC], "Opus[1M]", "anthropic/claude-opus-5-6"),
         (&[ANTHROPIC, ("ANTHROPIC_DEFAULT_OPUS_MODEL", "openai/big")], "opus", "anthropic/openai/big"),
-        (&[OPENAI, ("ANTHROPIC_DEFAULT_OPUS_MODEL", "claude-x")], "opus", "openai/gpt-6-sol"),
+        (&[OPENAI, ("ANTHROPIC_DEFAULT_OPUS_MODEL", "claude-x")], "opus", "openai/gpt-6.2-sol"),
         (&[ANTHROPIC, OPENAI], "gpt-9", "openai/gpt-9"),
-        (&[ANTHROPIC, OPENAI], "openai", "openai/gpt-6-sol"),
+        (&[ANTHROPIC, OPENAI], "openai", "openai/gpt-6.2-sol"),
         (&[ANTHROPIC, OPENAI], "openai/haiku", "openai/gpt-6-luna"),
         (&[ANTHROPIC], "unheard-of", "anthropic/unheard-of"),
         (&[], "ollama/qwen3:8b", "ollama/qwen3:8b"),
@@ -97,8 +97,8 @@ fn limits_come_from_the_catalogue_and_the_user() {
     };
     assert_eq!(limits(&[], "claude-opus-5"), (1_000_000, 128_000, Some(5.0)));
     assert_eq!(limits(&[], "us.anthropic.claude-haiku-4-5-20251001-v1:0"), (200_000, 64_000, Some(1.0)));
-    assert_eq!(limits(&[], "claude-opus-5-9"), (200_000, 32_000, None));
-    assert_eq!(limits(&[], "claude-opus-5-9[1m]"), (1_000_000, 32_000, None));
+    assert_eq!(limits(&[], "claude-opus-5-9"), (1_000_000, 128_000, None));
+    assert_eq!(limits(&[], "claude-new[1m]"), (1_000_000, 32_000, None));
     assert_eq!(limits(&[], "vllm/deepseek-flash"), (32_768, 8_192, None));
     let own = [("CLAUDE_CODE_MAX_CONTEXT_TOKENS", "50000"), ("CLAUDE_CODE_MAX_OUTPUT_TOKENS", "99000")];
     assert_eq!(limits(&own, "claude-haiku-4-5"), (50_000, 64_000, Some(1.0)));
@@ -152,7 +152,7 @@ fn the_picker_lists_each_usable_model_once_and_each_opens() {
     for model in &usable {
         assert_eq!(models.open(Some(&model.qualified_id())).unwrap().info(), model);
         assert_eq!(usable.iter().filter(|other| *other == model).count(), 1);
-        assert!(model.prices.is_some() || model.provider == "groq", "{model:?}");
+        assert!(model.prices.is_some() || model.id.starts_with("gemma"), "{model:?}");
     }
     assert!(key_variables().any(|name| name == "ANTHROPIC_AUTH_TOKEN"));
 }

@@ -56,7 +56,7 @@ fn bedrock_takes_a_token_and_answers_in_binary_frames() {
     assert!(sent.body.get("model").is_none() && sent.body.get("stream").is_none());
     for name in ["opus", "claude-opus-5-6"] {
         let model = models.open(Some(name)).unwrap();
-        assert_eq!(model.info().qualified_id(), "bedrock/global.anthropic.claude-opus-5-6");
+        assert_eq!(model.info().qualified_id(), "bedrock/eu.anthropic.claude-opus-5-6");
     }
 }
 

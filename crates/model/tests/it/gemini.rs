@@ -28,7 +28,7 @@ fn a_request_has_this_shape() {
     let call = json!({"name": "Read", "args": {"path": "a"}});
     let schema = json!({"type": "object", "properties": {"const": {"enum": [1]}}});
     let expected = json!({
-        "generationConfig": {"maxOutputTokens": 64_000, "thinkingConfig": {"includeThoughts": true, "thinkingLevel": "HIGH"}},
+        "generationConfig": {"maxOutputTokens": 65_536, "thinkingConfig": {"includeThoughts": true, "thinkingLevel": "XHIGH"}},
         "tools": [{"functionDeclarations": [{"name": "Read", "description": "A tool", "parametersJsonSchema": schema}]}],
         "systemInstruction": {"role": "user", "parts": [{"text": "Be exact."}]},
         "contents": [
@@ -36,10 +36,10 @@ fn a_request_has_this_shape() {
             {"role": "model", "parts": [
                 {"functionCall": call, "thoughtSignature": "skip_thought_signature_validator"}, {"functionCall": call}]},
             {"role": "user", "parts": [
-                {"functionResponse": {"name": "Read", "response": {"output": "(The attachment is in the next message.)"}}},
-                {"functionResponse": {"name": "Read", "response": {"error": "no"}}},
-                {"inlineData": {"mimeType": "image/png", "data": "aW1n"}},
-                {"text": "more"}]},
+                {"functionResponse": {"name": "Read", "response": {"output": "(The attachment is part of this result.)"},
+                    "parts": [{"inlineData": {"mimeType": "image/png", "data": "aW1n"}}]}},
+                {"functionResponse": {"name": "Read", "response": {"error": "no"}}}]},
+            {"role": "user", "parts": [{"text": "more"}]},
         ],
     });
     let sent = server.request(0);

@@ -2,9 +2,12 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod adapting;
+mod catalogue;
 mod chat;
 mod choosing;
 mod clouds;
+mod error_lists;
 mod failures;
 mod gemini;
 mod histories;

@@ -92,7 +92,9 @@ pub(crate) fn send(provider: &dyn Provider, request: &Request<'_>) -> Exchange {
     let deltas = Mutex::new(Vec::new());
     let (body, sink) = (provider.encode(request), |delta| deltas.lock().unwrap().push(delta));
     let outcome = block_on(provider.send(request, &body, &sink));
-    Exchange { outcome, deltas: deltas.into_inner().unwrap() }
+    let mut deltas = deltas.into_inner().unwrap();
+    deltas.retain(|delta| !matches!(delta, Delta::Usage { .. }));
+    Exchange { outcome, deltas }
 }
 
 pub(crate) fn request<'a>(messages: &'a [Message], tools: &'a [ToolSpec]) -> Request<'a> {

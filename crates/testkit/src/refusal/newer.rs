@@ -66,10 +66,10 @@ pub(super) fn check_responses(request: &Request) -> Verdict {
 }
 
 pub(super) fn check_gemini(request: &Request) -> Verdict {
-    let mut owed = Vec::new();
+    let (mut owed, mut next_roles): (_, &[&str]) = (Vec::new(), &["user"]);
     for (index, turn) in request.history().iter().enumerate() {
         let (place, parts) = (format!("contents[{index}]"), list(&turn["parts"]));
-        require(turn["role"] == ["user", "model"][index % 2], &place, "roles must alternate")?;
+        require(next_roles.contains(&string(&turn["role"])), &place, "roles must alternate")?;
         require(!parts.is_empty(), &place, "parts must not be empty")?;
         let named = |key| -> Vec<_> {
             parts.iter().filter_map(|part| part.get(key)).map(|it: &Value| (&it["name"], &it["id"])).collect()
@@ -79,6 +79,12 @@ pub(super) fn check_gemini(request: &Request) -> Verdict {
             &place,
             "each call needs its response, in the same order",
         )?;
+        require(owed.is_empty() || owed.len() == parts.len(), &place, "responses must stand alone")?;
+        next_roles = match string(&turn["role"]) {
+            "model" => &["user"],
+            _ if owed.is_empty() => &["model"],
+            _ => &["user", "model"],
+        };
         owed = named("functionCall");
         if let Some(first) = parts.iter().find(|part| part.get("functionCall").is_some()) {
             let own = signature(string(&first["functionCall"]["name"]));
@@ -92,7 +98,7 @@ pub(super) fn check_gemini(request: &Request) -> Verdict {
             require(part["text"] != "" || part["thoughtSignature"].is_string(), &place, "a text is empty")?;
         }
     }
-    require(request.history().len() % 2 == 1, "contents", "the last turn must be the user's")
+    require(next_roles.contains(&"model"), "contents", "the last turn must be the user's")
 }
 
 pub(super) fn check_ollama(request: &Request) -> Verdict {

@@ -201,6 +201,7 @@ impl Transcript {
                 let until = Instant::now() + delay;
                 self.set_activity(Activity::Retrying { attempt, max_attempts, until, error: error.message });
             }
+            Delta::Usage { .. } => {}
             Delta::Preparing { activity, done, total, .. } => {
                 self.set_activity(Activity::Preparing { what: activity, done, total });
             }

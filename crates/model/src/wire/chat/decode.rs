@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use super::{DETAILS, FIELD};
+use super::{DETAILS, FIELD, IN_CONTENT};
 use crate::wire::{Decoded, Decoder, FILTERED, PartialCall, append, count, list, string};
 use crate::{Block, Delta, Stop, Usage};
 
@@ -53,6 +53,10 @@ impl Decoder for Stream {
     /// Usage, or an error, can follow the finish reason: only `[DONE]` ends the stream.
     fn is_over(&self) -> bool {
         false
+    }
+
+    fn usage(&self) -> Usage {
+        self.usage
     }
 
     fn finish(self: Box<Self>) -> Result<Decoded, &'static str> {
@@ -141,6 +145,9 @@ impl Stream {
     fn content(&mut self, content: &Value, emit: &mut dyn FnMut(Delta)) {
         self.say(string(content), emit);
         for part in list(content) {
+            if part["thinking"].is_array() {
+                self.thinking_field.get_or_insert(IN_CONTENT);
+            }
             self.think(string(&part["thinking"]), emit);
             list(&part["thinking"]).iter().for_each(|inner| self.think(string(&inner["text"]), emit));
             self.say(string(&part["text"]), emit);

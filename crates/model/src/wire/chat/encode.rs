@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::options::options;
-use super::{DETAILS, FIELD};
+use super::{DETAILS, FIELD, IN_CONTENT};
 use crate::wire::history::{Item, Part, Turn, cache_points, is_blank};
 use crate::wire::tools::declare;
-use crate::wire::{CacheMark, Marked, Target, data_url, join, long_text, string};
+use crate::wire::{Adaptation, CacheMark, Marked, RESULTS_NOTED, Target, data_url, join, long_text, string};
 use crate::{Media, Request};
 
-const RESULTS_NOTED: &str = "I have the results.";
+/// Stands in for reasoning that there is none of. Some providers refuse an empty text, and all take this.
+const NO_REASONING: &str = " ";
 
 /// The history comes last, so that the next request differs only at its end.
 #[derive(Serialize)]
@@ -33,7 +34,7 @@ struct Function<T> {
 #[derive(Serialize)]
 struct Tool<'a> {
     name: Cow<'a, str>,
-    description: &'a str,
+    description: Cow<'a, str>,
     parameters: Cow<'a, Value>,
 }
 
@@ -69,6 +70,9 @@ enum Piece<'a> {
     Text {
         #[serde(serialize_with = "long_text")]
         text: Cow<'a, str>,
+    },
+    Thinking {
+        thinking: Vec<Piece<'a>>,
     },
     ImageUrl {
         image_url: Image<'a>,
@@ -108,7 +112,7 @@ struct Invocation<'a> {
 }
 
 pub(super) fn body<'a>(target: &Target, request: &Request<'a>, turns: &'a [Turn<'a>]) -> Body<'a> {
-    let tools = declare(request.tools).into_iter().map(|tool| Function {
+    let tools = declare(target, request.tools).into_iter().map(|tool| Function {
         function: Tool { name: tool.name, description: tool.description, parameters: tool.schema },
     });
     Body {
@@ -121,7 +125,7 @@ pub(super) fn body<'a>(target: &Target, request: &Request<'a>, turns: &'a [Turn<
 pub(super) fn messages<'a>(target: &Target, system: &'a str, turns: &'a [Turn<'a>]) -> Vec<Message<'a>> {
     let marks = target.caching && target.quirks.cache_marks && target.is_claude();
     let mut messages = Vec::new();
-    if !is_blank(system) {
+    if !is_blank(system) && !target.has(&Adaptation::SystemAsUser) {
         messages.push(Message::text("system", system.into(), marks));
         mark_end(&mut messages);
     }
@@ -136,23 +140,41 @@ pub(super) fn messages<'a>(target: &Target, system: &'a str, turns: &'a [Turn<'a
             mark_end(&mut messages);
         }
     }
+    if target.has(&Adaptation::SystemAsUser)
+        && !is_blank(system)
+        && let Some(Message { content: Some(Content::Parts(pieces)), sources, .. }) = messages.first_mut()
+    {
+        pieces.insert(0, Marked::new(Piece::Text { text: system.into() }, false));
+        sources.insert(0, 0);
+    }
+    if target.has(&Adaptation::StringContent) {
+        messages.iter_mut().for_each(Message::join_texts);
+    }
     messages
 }
 
 /// One message for each result, then one with their attachments and all that the user gave.
 fn add_user_turn<'a>(messages: &mut Vec<Message<'a>>, turn: &'a Turn<'a>, target: &Target, markable: bool) {
-    let mut given: Vec<(&Part<'_>, usize)> = Vec::new();
+    let mut given: Vec<(Piece<'_>, usize)> = Vec::new();
     for (item, &source) in turn.items.iter().zip(&turn.sources) {
         match item {
             Item::Result { id, parts, .. } => {
-                let texts = parts.iter().map(Part::text_or_pointer);
-                let message = Message::text("tool", join(texts, "\n"), markable);
-                messages.push(Message { tool_call_id: Some(id), sources: vec![source], ..message });
+                let text = join(parts.iter().map(Part::text_or_pointer), "\n");
+                if target.has(&Adaptation::CallsAsText) {
+                    let text = format!("<tool_response>\n{text}\n</tool_response>").into();
+                    given.push((Piece::Text { text }, source));
+                } else {
+                    let message = Message::text("tool", text, markable);
+                    messages.push(Message { tool_call_id: Some(id), sources: vec![source], ..message });
+                }
                 given.extend(
-                    parts.iter().filter(|part| !matches!(part, Part::Text(_))).map(|part| (part, source)),
+                    parts
+                        .iter()
+                        .filter(|part| !matches!(part, Part::Text(_)))
+                        .map(|part| (piece(part), source)),
                 );
             }
-            Item::Given(part) => given.push((part, source)),
+            Item::Given(part) => given.push((piece(part), source)),
             _ => {}
         }
     }
@@ -164,7 +186,7 @@ fn add_user_turn<'a>(messages: &mut Vec<Message<'a>>, turn: &'a Turn<'a>, target
     }
     // Always a list: neighbours join without a change to what was sent, and roles still alternate.
     let (pieces, sources) =
-        given.into_iter().map(|(part, source)| (Marked::new(piece(part), false), source)).unzip();
+        given.into_iter().map(|(piece, source)| (Marked::new(piece, false), source)).unzip();
     messages.push(Message {
         role: "user",
         content: Some(Content::Parts(pieces)),
@@ -175,16 +197,25 @@ fn add_user_turn<'a>(messages: &mut Vec<Message<'a>>, turn: &'a Turn<'a>, target
 
 fn reply<'a>(turn: &'a Turn<'a>, target: &Target) -> Message<'a> {
     let mut message = Message { role: "assistant", sources: turn.sources.clone(), ..Message::default() };
-    message.reasoning_content = target.quirks.always_reasoning.then_some("");
-    let mut texts = Vec::new();
+    message.reasoning_content = target.quirks.always_reasoning.then_some(NO_REASONING);
+    let mut text = Cow::from("");
+    let mut pieces = Vec::new();
     for item in &turn.items {
         match item {
-            Item::Said { text, .. } => texts.push(*text),
+            Item::Said { text: said, .. } => text += *said,
             Item::Thought { text, native } => match string(&native[FIELD]) {
                 "reasoning_content" => message.reasoning_content = Some(text),
                 "reasoning" => message.reasoning = Some(text),
+                IN_CONTENT => {
+                    pieces.push(Piece::Thinking { thinking: vec![Piece::Text { text: (*text).into() }] })
+                }
                 _ => message.reasoning_details = native.get(DETAILS),
             },
+            // The form that is read back from text.
+            Item::Call { name, arguments, .. } if target.has(&Adaptation::CallsAsText) => {
+                let call = json!({"name": name, "arguments": arguments.unwrap_or(&json!({}))});
+                text.to_mut().push_str(&format!("\n<tool_call>{call}</tool_call>"));
+            }
             Item::Call { id, name, arguments, native } => {
                 let function = Function { function: Invocation { name, arguments: *arguments } };
                 message.tool_calls.push(ToolCall { id, function, extra: *native });
@@ -192,7 +223,13 @@ fn reply<'a>(turn: &'a Turn<'a>, target: &Target) -> Message<'a> {
             _ => {}
         }
     }
-    message.content = (!texts.is_empty()).then(|| Content::Plain(join(texts.into_iter(), "")));
+    let text = Some(text).filter(|text| !text.is_empty());
+    message.content = if pieces.is_empty() {
+        text.map(Content::Plain)
+    } else {
+        pieces.extend(text.map(|text| Piece::Text { text }));
+        Some(Content::Parts(pieces.into_iter().map(|piece| Marked::new(piece, false)).collect()))
+    };
     message
 }
 
@@ -205,6 +242,18 @@ impl<'a> Message<'a> {
             Content::Plain(text)
         };
         Self { role, content: Some(content), ..Self::default() }
+    }
+
+    /// A message with an image stays a list, which the server may then refuse for its image.
+    fn join_texts(&mut self) {
+        let Some(Content::Parts(pieces)) = &self.content else { return };
+        let texts = pieces.iter().map(|piece| match &piece.value {
+            Piece::Text { text } => Some(&**text),
+            _ => None,
+        });
+        if let Some(texts) = texts.collect::<Option<Vec<_>>>() {
+            self.content = Some(Content::Plain(texts.join("\n\n").into()));
+        }
     }
 }
 

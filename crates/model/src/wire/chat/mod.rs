@@ -6,7 +6,7 @@ mod options;
 
 use super::history::{Rules, Turn, turns};
 use super::names::is_word;
-use super::{Decoder, Target, Wire, to_json};
+use super::{Adaptation, Decoder, Target, Wire, to_json};
 use crate::Request;
 
 const MAX_ID: usize = 40;
@@ -14,12 +14,14 @@ const MAX_ID: usize = 40;
 /// In the `native` of thinking: the name of the field that it came in, or OpenRouter's records.
 const FIELD: &str = "field";
 const DETAILS: &str = "reasoning_details";
+/// The value of [`FIELD`] for thinking that came as a part of the content, as Mistral's does.
+const IN_CONTENT: &str = "content";
 
 pub(super) struct Chat;
 
 impl Wire for Chat {
     fn encoder(&self) -> &'static str {
-        "chat/1"
+        "chat/2"
     }
 
     fn route(&self) -> &'static str {
@@ -47,11 +49,12 @@ fn history<'a>(target: &Target, request: &Request<'a>) -> Vec<Turn<'a>> {
         // Kimi reads meaning into its own ids, such as `functions.Read:0`.
         |id, own| is_word(id, MAX_ID) || own && (1..=MAX_ID).contains(&id.len())
     };
-    let rules = Rules {
-        takes_id,
-        replays: |native| native[FIELD].is_string() || native[DETAILS].is_array(),
-        keeps: |native| native["extra_content"].is_object(),
-        resumes: false,
+    let replays: fn(&serde_json::Value) -> bool = if target.has(&Adaptation::NoReasoningReplay) {
+        |_| false
+    } else {
+        |native| native[FIELD].is_string() || native[DETAILS].is_array()
     };
+    let rules =
+        Rules { takes_id, replays, keeps: |native| native["extra_content"].is_object(), resumes: false };
     turns(request.messages, &target.info, &rules)
 }

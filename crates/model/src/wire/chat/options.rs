@@ -3,9 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::Request;
-use crate::catalogue::Thinking;
 use crate::hosts::EffortField;
-use crate::wire::Target;
+use crate::wire::{Adaptation, Target};
 
 pub(super) fn options(target: &Target, request: &Request<'_>) -> Map<String, Value> {
     let quirks = &target.quirks;
@@ -19,13 +18,14 @@ pub(super) fn options(target: &Target, request: &Request<'_>) -> Map<String, Val
     }
     // A guess could exceed what a server has room for; left out, the server picks what fits.
     if let Some(limit) = target.max_tokens(request) {
-        set(if quirks.gpt_options { "max_completion_tokens" } else { "max_tokens" }, json!(limit));
+        let has_new_name = quirks.gpt_options != target.has(&Adaptation::OtherLimitName);
+        set(if has_new_name { "max_completion_tokens" } else { "max_tokens" }, json!(limit));
     }
-    let can_stop_thinking =
-        target.entry.as_ref().is_none_or(|entry| entry.thinking != Some(Thinking::Always));
+    let can_stop_thinking = !target.always_thinks();
+    let stops_thinking = can_stop_thinking && quirks.thinking.is_some() && target.thinking_budget == Some(0);
     if quirks.gpt_options && has_tools && can_stop_thinking && refuses_reasoning_with_tools(&target.info.id) {
         set("reasoning_effort", json!("none"));
-    } else if let Some(effort) = target.effort(request) {
+    } else if let Some(effort) = target.effort(request).filter(|_| !stops_thinking) {
         match quirks.effort {
             EffortField::Flat => set("reasoning_effort", json!(effort)),
             EffortField::Nested => set("reasoning", json!({"effort": effort})),
@@ -33,15 +33,12 @@ pub(super) fn options(target: &Target, request: &Request<'_>) -> Map<String, Val
         };
     }
     if let Some(on) = &quirks.thinking {
-        set(
-            "thinking",
-            if target.thinking_budget == Some(0) { json!({"type": "disabled"}) } else { on.clone() },
-        );
+        set("thinking", if stops_thinking { json!({"type": "disabled"}) } else { on.clone() });
     }
     if quirks.tool_stream && has_tools {
         set("tool_stream", json!(true));
     }
-    options
+    target.accepted(options)
 }
 
 /// GPT-5.4 and later.

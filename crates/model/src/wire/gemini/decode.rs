@@ -48,6 +48,10 @@ impl Decoder for Stream {
         false
     }
 
+    fn usage(&self) -> Usage {
+        self.usage
+    }
+
     fn finish(self: Box<Self>) -> Result<Decoded, &'static str> {
         let Self { id, mut blocks, grounding, finish_reason, usage } = *self;
         let stop = match finish_reason.as_str() {

@@ -5,20 +5,20 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{CALL_ID, SIGNATURE};
+use super::{CALL_ID, SIGNATURE, UNSIGNED};
 use crate::wire::history::{Item, Part, Turn, is_blank};
 use crate::wire::tools::declare;
-use crate::wire::{Target, join, long_text};
+use crate::wire::{Adaptation, RESULTS_NOTED, Target, join, long_text};
 use crate::{Effort, Request};
 
-/// Google's own stand-in for the signature of a call that another model made.
-const UNSIGNED: &str = "skip_thought_signature_validator";
+const NESTED: &str = "(The attachment is part of this result.)";
 
 /// The history comes last, so that the next request differs only at its end.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Body<'a> {
-    generation_config: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    generation_config: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,9 +27,11 @@ pub(super) struct Body<'a> {
 }
 
 #[derive(Serialize)]
-struct Message<'a> {
+pub(super) struct Message<'a> {
     role: &'static str,
     parts: Vec<Piece<'a>>,
+    #[serde(skip)]
+    pub(super) sources: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -62,6 +64,8 @@ enum Kind<'a> {
         id: Option<&'a str>,
         name: &'a str,
         response: Outcome<'a>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        parts: Vec<Kind<'a>>,
     },
 }
 
@@ -73,22 +77,26 @@ enum Outcome<'a> {
 }
 
 pub(super) fn body<'a>(target: &Target, request: &Request<'a>, turns: &'a [Turn<'a>]) -> Body<'a> {
-    let declarations = declare(request.tools).into_iter().map(|tool| {
+    let declarations = declare(target, request.tools).into_iter().map(|tool| {
         let mut schema = tool.schema.into_owned();
         spell_out_constants(&mut schema);
         json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": schema})
     });
     let declarations: Vec<_> = declarations.collect();
-    let contents = turns.iter().enumerate().map(|(index, turn)| match turn.from_user {
-        true => user_turn(turn, turns[..index].last()),
-        false => reply(turn),
-    });
-    let system = Message { role: "user", parts: vec![Piece::new(Kind::Text(request.system), None)] };
+    let mut contents = contents(target, turns);
+    let mut system = (!is_blank(request.system)).then(|| Piece::new(Kind::Text(request.system), None));
+    if let Some(first) = contents.first_mut().filter(|_| target.has(&Adaptation::SystemAsUser)) {
+        first.parts.splice(..0, system.take());
+    }
     Body {
-        generation_config: options(target, request),
+        generation_config: target.accepted_option("generationConfig", Some(options(target, request))),
         tools: (!declarations.is_empty()).then(|| json!([{"functionDeclarations": declarations}])),
-        system_instruction: (!is_blank(request.system)).then_some(system),
-        contents: contents.collect(),
+        system_instruction: system.map(|text| Message {
+            role: "user",
+            parts: vec![text],
+            sources: Vec::new(),
+        }),
+        contents,
     }
 }
 
@@ -140,29 +148,66 @@ fn spell_out_constants(schema: &mut Value) {
     }
 }
 
+pub(super) fn contents<'a>(target: &Target, turns: &'a [Turn<'a>]) -> Vec<Message<'a>> {
+    // Before Gemini 3, a result holds only JSON.
+    let nests_media = !target.info.id.contains("gemini-2.") && !target.has(&Adaptation::MediaAfterResults);
+    let mut contents = Vec::new();
+    for (index, turn) in turns.iter().enumerate() {
+        if !turn.from_user {
+            contents.push(reply(turn));
+            continue;
+        }
+        let mut messages = user_turn(turn, turns[..index].last(), nests_media);
+        if target.quirks.reply_after_results && messages.len() == 2 {
+            let parts = vec![Piece::new(Kind::Text(RESULTS_NOTED), None)];
+            messages.insert(1, Message { role: "model", parts, sources: Vec::new() });
+        }
+        contents.extend(messages);
+    }
+    contents
+}
+
+/// One message with the results, and one with all else: Gemini refuses any other part after a result.
 /// Results are matched to calls by their order, and bear the call's name.
-fn user_turn<'a>(turn: &'a Turn<'a>, before: Option<&'a Turn<'a>>) -> Message<'a> {
-    let (mut pieces, mut given) = (Vec::new(), Vec::new());
+fn user_turn<'a>(turn: &'a Turn<'a>, before: Option<&'a Turn<'a>>, nests_media: bool) -> Vec<Message<'a>> {
+    let (mut results, mut given) = (Vec::new(), Vec::new());
+    let items = || turn.items.iter().zip(turn.sources.iter().copied());
     for call in before.iter().flat_map(|reply| &reply.items) {
         let Item::Call { id: wanted, name, native, .. } = call else { continue };
-        let is_it = |item: &&Item<'_>| matches!(item, Item::Result { id, .. } if id == wanted);
-        let Some(Item::Result { parts, is_error, .. }) = turn.items.iter().find(is_it) else { continue };
-        let text = join(parts.iter().map(Part::text_or_pointer), "\n");
+        let result = items().find(|(item, _)| matches!(item, Item::Result { id, .. } if id == wanted));
+        let Some((Item::Result { parts, is_error, .. }, source)) = result else { continue };
+        let mut media: Vec<_> = parts.iter().filter(|part| part.text().is_none()).map(data).collect();
+        let text = if nests_media {
+            join(parts.iter().map(|part| part.text().unwrap_or(NESTED)), "\n")
+        } else {
+            given.extend(media.drain(..).map(|data| (data, source)));
+            join(parts.iter().map(Part::text_or_pointer), "\n")
+        };
         let response = if *is_error { Outcome::Error(text) } else { Outcome::Output(text) };
-        pieces.push(Piece::new(Kind::FunctionResponse { id: field(*native, CALL_ID), name, response }, None));
-        given.extend(parts.iter().filter(|part| part.text().is_none()));
+        results.push((
+            Kind::FunctionResponse { id: field(*native, CALL_ID), name, response, parts: media },
+            source,
+        ));
     }
-    given.extend(
-        turn.items.iter().filter_map(|item| if let Item::Given(part) = item { Some(part) } else { None }),
-    );
-    let data = given.into_iter().map(|part| match part {
+    for (item, source) in items() {
+        if let Item::Given(part) = item {
+            given.push((data(part), source));
+        }
+    }
+    let message = |all: Vec<(Kind<'a>, usize)>| {
+        let (parts, sources) = all.into_iter().map(|(data, source)| (Piece::new(data, None), source)).unzip();
+        Message { role: "user", parts, sources }
+    };
+    [results, given].into_iter().filter(|all| !all.is_empty()).map(message).collect()
+}
+
+fn data<'a>(part: &'a Part<'a>) -> Kind<'a> {
+    match part {
         Part::Text(text) => Kind::Text(text),
         Part::Image(media) | Part::Pdf(media) => {
             Kind::InlineData { mime_type: &media.media_type, data: &media.data }
         }
-    });
-    pieces.extend(data.map(|data| Piece::new(data, None)));
-    Message { role: "user", parts: pieces }
+    }
 }
 
 fn reply<'a>(turn: &'a Turn<'a>) -> Message<'a> {
@@ -184,7 +229,7 @@ fn reply<'a>(turn: &'a Turn<'a>) -> Message<'a> {
             Item::Given(_) | Item::Result { .. } => return None,
         })
     });
-    Message { role: "model", parts: parts.collect() }
+    Message { role: "model", parts: parts.collect(), sources: turn.sources.clone() }
 }
 
 fn field<'a>(native: Option<&'a Value>, key: &str) -> Option<&'a str> {

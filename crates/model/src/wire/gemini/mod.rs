@@ -7,12 +7,15 @@ use serde_json::{Value, json};
 
 use super::history::{Rules, Turn, turns};
 use super::{Decoder, Target, Wire, push, to_json};
-use crate::Request;
+use crate::{Block, Request};
 
 /// In a block's `native`: the signature that came on its part.
 const SIGNATURE: &str = "thoughtSignature";
 /// In a call's `native`: the id, where Gemini gave one.
 const CALL_ID: &str = "functionCallId";
+
+/// Google's own stand-in for the signature of a call that another model made.
+const UNSIGNED: &str = "skip_thought_signature_validator";
 
 const RULES: Rules = Rules {
     takes_id: |id, _| !id.is_empty(),
@@ -25,7 +28,7 @@ pub(super) struct Gemini;
 
 impl Wire for Gemini {
     fn encoder(&self) -> &'static str {
-        "gemini/1"
+        "gemini/2"
     }
 
     fn route(&self) -> &'static str {
@@ -43,11 +46,28 @@ impl Wire for Gemini {
     }
 
     fn sources(&self, target: &Target, request: &Request<'_>) -> Vec<Vec<usize>> {
-        history(target, request).into_iter().map(|turn| turn.sources).collect()
+        let turns = history(target, request);
+        encode::contents(target, &turns).into_iter().map(|message| message.sources).collect()
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::Stream>::default()
+    }
+}
+
+/// Gemini's reasoning rides on text and calls, on its own wire and on Chat.
+pub(crate) fn forget_signature(block: &mut Block) {
+    let native = match block {
+        Block::Text { native, .. } | Block::Thinking { native, .. } => native.as_mut(),
+        Block::Call(call) => call.native.as_mut(),
+        Block::Opaque { native } => Some(native),
+    };
+    let Some(native) = native else { return };
+    if let Some(signature) = native.pointer_mut("/extra_content/google/thought_signature") {
+        *signature = UNSIGNED.into();
+    }
+    if let Some(fields) = native.as_object_mut() {
+        fields.shift_remove(SIGNATURE);
     }
 }
 

@@ -52,6 +52,10 @@ impl Decoder for Stream {
         self.over
     }
 
+    fn usage(&self) -> Usage {
+        self.usage
+    }
+
     fn finish(self: Box<Self>) -> Result<Decoded, &'static str> {
         let stop = match self.stop_reason.as_str() {
             reason if reason.is_empty() || !self.over => return Err("the reply broke off"),

@@ -39,7 +39,7 @@ pub(super) struct Body<'a> {
 #[derive(Serialize)]
 struct Tool<'a> {
     name: Cow<'a, str>,
-    description: &'a str,
+    description: Cow<'a, str>,
     input_schema: Cow<'a, Value>,
     /// Without it, a long input comes in one burst after minutes of silence.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -93,7 +93,7 @@ struct Source<'a> {
 
 pub(super) fn body<'a>(target: &'a Target, request: &Request<'a>, turns: &'a [Turn<'a>]) -> Body<'a> {
     let max_tokens = target.max_tokens(request).unwrap_or(target.info.max_output_tokens);
-    let tools = declare(request.tools).into_iter().map(|tool| Tool {
+    let tools = declare(target, request.tools).into_iter().map(|tool| Tool {
         name: tool.name,
         description: tool.description,
         input_schema: tool.schema,
@@ -105,6 +105,7 @@ pub(super) fn body<'a>(target: &'a Target, request: &Request<'a>, turns: &'a [Tu
         role: if turn.from_user { "user" } else { "assistant" },
         content: mark_last(turn.items.iter().map(block), target.caching && points.contains(&index)),
     });
+    let effort = target.effort(request).map(|effort| json!({"effort": effort}));
     let (version, is_bedrock) = (version(target), target.cloud == Some(Cloud::Bedrock));
     Body {
         model: version.is_none().then_some(&target.info.id),
@@ -112,8 +113,8 @@ pub(super) fn body<'a>(target: &'a Target, request: &Request<'a>, turns: &'a [Tu
         anthropic_beta: betas(target).filter(|_| is_bedrock).collect(),
         max_tokens,
         stream: !is_bedrock,
-        thinking: thinking::option(target, request.effort, max_tokens),
-        output_config: target.effort(request).map(|effort| json!({"effort": effort})),
+        thinking: target.accepted_option("thinking", thinking::option(target, request.effort, max_tokens)),
+        output_config: target.accepted_option("output_config", effort),
         tools: mark_last(tools, target.caching),
         system: (!is_blank(request.system)).then(|| [Marked::new(system, target.caching)]),
         messages: messages.collect(),

@@ -10,7 +10,8 @@ const MIN_BUDGET: u32 = 1024;
 
 /// `None` leaves the model to its own habit.
 pub(super) fn option(target: &Target, effort: Option<Effort>, max_tokens: u32) -> Option<Value> {
-    let kind = target.entry.as_ref().and_then(|entry| entry.thinking);
+    // Other makers copy this wire, but not Claude's ways of thinking.
+    let kind = target.entry.as_ref().filter(|entry| entry.is_claude()).and_then(|entry| entry.thinking);
     match (kind, target.thinking_budget) {
         (Some(Thinking::Always), _) => Some(adaptive(target)),
         (Some(Thinking::Adaptive | Thinking::AdaptiveOrBudget), Some(0)) => Some(json!({"type": "disabled"})),

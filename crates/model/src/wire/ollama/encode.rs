@@ -19,7 +19,7 @@ pub(super) struct Body<'a> {
     truncate: bool,
     shift: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    think: Option<bool>,
+    think: Option<Value>,
     options: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Value>,
@@ -48,7 +48,7 @@ pub(super) fn body<'a>(target: &'a Target, request: &Request<'a>, turns: &'a [Tu
     if let Some(limit) = target.max_tokens(request) {
         options["num_predict"] = json!(limit);
     }
-    let tools = declare(request.tools).into_iter().map(|tool| {
+    let tools = declare(target, request.tools).into_iter().map(|tool| {
         let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
         json!({"type": "function", "function": function})
     });
@@ -65,7 +65,7 @@ pub(super) fn body<'a>(target: &'a Target, request: &Request<'a>, turns: &'a [Tu
         stream: true,
         truncate: false,
         shift: false,
-        think: (target.thinking_budget == Some(0)).then_some(false),
+        think: target.accepted_option("think", (target.thinking_budget == Some(0)).then_some(false.into())),
         options,
         tools: tools.collect(),
         messages,

@@ -36,8 +36,8 @@ pub(super) struct Body<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Tool<'a> {
-    Function { name: Cow<'a, str>, description: &'a str, parameters: Cow<'a, Value>, strict: bool },
-    Custom { name: Cow<'a, str>, description: &'a str },
+    Function { name: Cow<'a, str>, description: Cow<'a, str>, parameters: Cow<'a, Value>, strict: bool },
+    Custom { name: Cow<'a, str>, description: Cow<'a, str> },
 }
 
 #[derive(Serialize)]
@@ -97,8 +97,8 @@ enum Piece<'a> {
 
 pub(super) fn body<'a>(target: &Target, request: &Request<'a>, turns: &'a [Turn<'a>]) -> Body<'a> {
     let mut body = Body {
-        options: options(target, request, turns),
-        tools: declare(request.tools).into_iter().map(|declared| tool(declared, target)).collect(),
+        options: target.accepted(options(target, request, turns)),
+        tools: declare(target, request.tools).into_iter().map(|declared| tool(declared, target)).collect(),
         instructions: Some(request.system).filter(|system| !is_blank(system)),
         input: Vec::new(),
         sources: Vec::new(),
@@ -143,7 +143,7 @@ fn options(target: &Target, request: &Request<'_>, turns: &[Turn<'_>]) -> Map<St
 
 /// GPT models write a patch best as plain text, with no JSON escapes.
 fn tool<'a>(declared: Declared<'a>, target: &Target) -> Tool<'a> {
-    let Declared { name, description, schema } = declared;
+    let Declared { name, description, schema, .. } = declared;
     if target.quirks.gpt_options && name == PATCH_TOOL && schema["properties"]["input"]["type"] == "string" {
         return Tool::Custom { name, description };
     }
