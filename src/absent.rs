@@ -25,7 +25,7 @@ const FLAGS: Table = &[
 
 #[rustfmt::skip]
 const COMMANDS: Table = &[
-    ("auth setup-token", "set a provider's key, such as ANTHROPIC_API_KEY, or type /login in the terminal. `nibiru models` shows what is set up"),
+    ("auth setup-token", "run `nibiru login`, or set a provider's key, such as ANTHROPIC_API_KEY. `nibiru models` shows what is set up"),
     ("update upgrade install", "install a release the way that you installed this one"),
     ("import", "nibiru reads .claude where it is, and -r offers Claude Code's transcripts"),
     ("purge", "`nibiru sessions delete` deletes a session"),

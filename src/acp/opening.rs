@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use agent_client_protocol::Error;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{self as acp, McpServer};
-use nibiru_agent::{Event, Level, SessionChoice, Setup};
+use agent_client_protocol::{Error, ErrorCode};
+use nibiru_agent::{Event, Level, SessionChoice, Setup, StartError};
 use nibiru_config::{Config, Places};
 use serde_json::{Value, json};
 
@@ -84,6 +84,10 @@ pub(super) async fn open(setup: Setup, editor: Editor, responder: Responder) -> 
     let (started, models) = tokio::join!(nibiru_agent::start(setup), models.available());
     let mut agent = match started {
         Ok(agent) => agent,
+        Err(StartError::NoModel(why)) if editor.capabilities.auth.terminal => {
+            refuse(responder, Error::new(ErrorCode::AUTH_REQUIRED, why));
+            return None;
+        }
         Err(error) => {
             refuse(responder, failed(error));
             return None;

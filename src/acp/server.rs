@@ -83,7 +83,7 @@ impl Server {
             }
             ClientRequest::InitializeRequest(request) => {
                 self.capabilities = request.client_capabilities.into();
-                return respond(responder, Ok(introduction()));
+                return respond(responder, Ok(introduction(&self.capabilities)));
             }
             ClientRequest::ListSessionsRequest(request) => {
                 let places = self.template.places.clone();
@@ -120,7 +120,7 @@ impl Server {
     }
 }
 
-fn introduction() -> acp::InitializeResponse {
+fn introduction(editor: &acp::ClientCapabilities) -> acp::InitializeResponse {
     let sessions = acp::SessionCapabilities::new()
         .list(acp::SessionListCapabilities::new())
         .resume(acp::SessionResumeCapabilities::new())
@@ -131,7 +131,11 @@ fn introduction() -> acp::InitializeResponse {
         .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
         .mcp_capabilities(acp::McpCapabilities::new().http(true).sse(true))
         .session_capabilities(sessions);
+    let login =
+        acp::AuthMethodTerminal::new("login", "Sign in, or store an API key").args(vec!["--login".into()]);
+    let auth_methods = if editor.auth.terminal { vec![acp::AuthMethod::Terminal(login)] } else { Vec::new() };
     acp::InitializeResponse::new(ProtocolVersion::V1)
+        .auth_methods(auth_methods)
         .agent_capabilities(capabilities)
         .agent_info(acp::Implementation::new("nibiru", env!("CARGO_PKG_VERSION")))
 }

@@ -10,6 +10,9 @@ use crate::args::{Args, BehaviourArgs, ConfigArgs, ModelArgs};
 // These hold for every session that the editor opens.
 #[derive(clap::Args)]
 pub(crate) struct Options {
+    /// Sign in, and exit. An editor adds this when it opens a terminal for that
+    #[arg(long)]
+    login: bool,
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
@@ -20,7 +23,10 @@ pub(crate) struct Options {
 
 impl Options {
     pub(super) async fn run(self, places: Places) -> Result<i32> {
-        let Self { model, behaviour, config } = self;
+        let Self { login, model, behaviour, config } = self;
+        if login {
+            return super::login::choose(&super::load_config(&places, &config)?).await;
+        }
         let args = Args { model, behaviour, config, ..Args::try_parse_from(["nibiru"])? };
         crate::acp::serve(crate::setup::from_args(&args, places, Front::Host)?).await
     }

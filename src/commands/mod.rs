@@ -7,6 +7,7 @@ mod doctor;
 mod eval;
 mod hooks;
 mod inspect;
+mod login;
 mod manuals;
 mod mcp;
 mod models;
@@ -42,7 +43,11 @@ pub(crate) enum Command {
     /// Add, check and log in to MCP servers, or be one
     #[command(subcommand)]
     Mcp(mcp::Command),
-    /// List the models that you can use, with their windows and prices
+    /// Sign in with ChatGPT or OpenRouter, or store a provider's key
+    Login(login::Login),
+    /// Sign out, or forget a stored key
+    Logout(login::Logout),
+    /// List the models that you can use, with their windows and prices, or check one
     Models(models::Options),
     /// Find out why a call would be allowed, asked about or denied
     #[command(subcommand)]
@@ -90,6 +95,8 @@ impl Command {
             Self::Config(command) => command.run(&places),
             Self::Hooks(command) => command.run(places).await,
             Self::Mcp(command) => command.run(places).await,
+            Self::Login(options) => options.run(&places).await,
+            Self::Logout(options) => options.run(&places).await,
             Self::Models(options) => options.run(&places).await,
             Self::Permissions(command) => command.run(&places).await,
             Self::Prompts(command) => command.run(&places),

@@ -1,6 +1,7 @@
 //! `nibiru models`
 
 use anyhow::Result;
+use nibiru_agent::Front;
 use nibiru_config::Places;
 use nibiru_host::file;
 use nibiru_model::{ChoiceError, ModelInfo, Models, Refreshed};
@@ -11,6 +12,9 @@ use crate::args::ConfigArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
+    /// Send MODEL, or the default model, a few cheap requests, and show what works and what it cost
+    #[arg(long, value_name = "MODEL", num_args = 0..=1)]
+    check: Option<Option<String>>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -23,7 +27,11 @@ pub(crate) struct Options {
 
 impl Options {
     pub(super) async fn run(self, places: &Places) -> Result<i32> {
-        let models = nibiru_agent::models(&load_config(places, &self.config)?);
+        let config = load_config(places, &self.config)?;
+        if let Some(model) = &self.check {
+            return self.check(places, model.clone()).await;
+        }
+        let models = nibiru_agent::models(&config);
         let code = if self.refresh { refresh(&models).await } else { 0 };
         let mut usable = models.available().await;
         let is_set_up = !usable.is_empty();
@@ -39,6 +47,19 @@ impl Options {
             crate::report(&models.open(None).err().unwrap_or(ChoiceError::NothingConfigured).to_string());
         }
         Ok(code)
+    }
+
+    async fn check(&self, places: &Places, model: Option<String>) -> Result<i32> {
+        let mut setup = self.config.setup(places.clone(), Front::Terminal)?;
+        setup.model = model;
+        setup.local = crate::setup::embedded_model(places, None)?;
+        let report = nibiru_ops::check::run(setup).await?;
+        if self.json {
+            super::write_json(&report.json())?;
+        } else {
+            say(report.text())?;
+        }
+        Ok(report.has_failure().into())
     }
 }
 

@@ -12,13 +12,13 @@ mod outside;
 mod pty;
 mod screens;
 mod search;
-mod site;
 #[path = "../cli/support.rs"]
 #[allow(dead_code)]
 mod support;
 mod web;
 
 use nibiru_testkit::Step;
+use nibiru_testkit::site;
 use serde_json::{Value, json};
 use support::Scene;
 

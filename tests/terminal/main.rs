@@ -12,6 +12,7 @@ mod plugins;
 mod process;
 mod pty;
 mod screens;
+mod sign_in;
 mod start;
 mod step;
 mod subagents;

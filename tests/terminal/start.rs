@@ -39,7 +39,7 @@ fn the_first_run_takes_a_key_that_is_never_shown_and_only_its_owner_can_read() {
     let server = Server::play([Step::text("Hello.")]);
     let workspace = Workspace::new().with("TERM", "xterm");
     let mut pty = Pty::start(&workspace, &["--trust"]);
-    pty.wait("Choose a provider").wait("are not supported").enter("azure").wait("Address of Azure");
+    pty.wait("Choose a provider").wait("Sign in with ChatGPT").enter("azure").wait("Address of Azure");
     pty.send(ctrl('u')).enter("nonsense").wait("starts with http").send(ctrl('u')).enter(&server.url());
     pty.wait("API key for").paste(&format!("{KEY}\n")).enter("").wait("Model at").enter("mine");
     pty.wait("% context").enter("hi").done("Hello.");
@@ -61,7 +61,7 @@ fn the_first_run_takes_a_key_that_is_never_shown_and_only_its_owner_can_read() {
         .map(|path| path.metadata().unwrap().permissions().mode() & 0o777)
         .collect();
     assert_eq!(modes, [0o600]);
-    pty.enter("/logout").asked("Forget which key?").enter("").wait("Forgot ");
+    pty.enter("/logout").asked("Sign out of which?").enter("").wait("Forgot ");
     assert_eq!(files().filter(stores_key).count(), 0);
 }
 

@@ -60,7 +60,7 @@ pub use {
     gate::probe_sandbox,
     hooks::try_hooks,
     mcp::serve_tools,
-    models::models,
+    models::{first_model, models},
     permissions::policy_setup,
     profile::{EditFormat, Profile},
     prompts::{PromptFile, Prompts},

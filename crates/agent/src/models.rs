@@ -8,7 +8,11 @@ use async_trait::async_trait;
 use nibiru_config::Config;
 use nibiru_host::Env;
 use nibiru_host::process::{self, End, Spec};
-use nibiru_model::{Commands, Models, Runner};
+use nibiru_login::ChatGpt;
+use nibiru_model::{Commands, Models, Provider, Runner};
+
+use crate::loaded::Loaded;
+use crate::{Setup, StartError};
 
 /// Long enough to sign in through a browser.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(180);
@@ -18,7 +22,10 @@ pub fn models(config: &Config) -> Models {
     let settings = &config.settings;
     // Not `child_env`: an untrusted folder's variables can reach that in a headless run.
     let runner = Shell { folder: config.places.start.clone(), env: config.env.clone() };
-    Models::new(config.env.texts())
+    let models = Models::new(nibiru_login::provider_variables(config));
+    let chatgpt = Arc::new(ChatGpt::with_http(config, models.http().clone()));
+    models
+        .with_account(ChatGpt::PROVIDER, chatgpt)
         .with_overrides(settings.model_overrides.clone())
         .with_lists_in(config.places.nibiru_home.join("model-lists"))
         .with_providers(settings.providers.clone())
@@ -29,6 +36,11 @@ pub fn models(config: &Config) -> Models {
             aws_export: settings.aws_credential_export.clone(),
             aws_refresh: settings.aws_auth_refresh.clone(),
         })
+}
+
+/// The model that a new session would start with.
+pub async fn first_model(setup: &Setup) -> Result<Arc<dyn Provider>, StartError> {
+    Ok(Loaded::new(setup, None).first_model(setup.model.as_deref()).await?.0)
 }
 
 struct Shell {

@@ -54,9 +54,9 @@ pub enum StartError {
 impl From<ChoiceError> for StartError {
     fn from(error: ChoiceError) -> Self {
         match error {
-            ChoiceError::NothingConfigured | ChoiceError::MissingKey { .. } => {
-                Self::NoModel(error.to_string())
-            }
+            ChoiceError::NothingConfigured
+            | ChoiceError::MissingKey { .. }
+            | ChoiceError::SignedOut { .. } => Self::NoModel(error.to_string()),
             _ => Self::Other(error.to_string()),
         }
     }

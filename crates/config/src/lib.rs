@@ -5,6 +5,7 @@
 //! its [`Source`], and whatever was wrong comes back as a [`Problem`]. Each has an `is_stale` that costs only
 //! `stat` calls; load it again when it or its `Config` is stale.
 
+mod account;
 mod agents;
 mod catalog;
 mod config;
@@ -30,6 +31,7 @@ mod styles;
 mod trust;
 mod variables;
 
+pub use account::{AccountFile, StoredAccount, Tokens, host_id};
 pub use agents::{AgentDefinition, Agents};
 pub use catalog::{BuiltIn, Catalog};
 pub use config::{Config, Flags};

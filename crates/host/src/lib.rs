@@ -5,6 +5,7 @@ mod env;
 pub mod file;
 pub mod process;
 pub mod sandbox;
+mod secret_input;
 pub mod snapshot;
 pub mod stdin;
 #[doc(hidden)]
@@ -16,6 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use address::Reach;
 pub use env::Env;
+pub use secret_input::read_secret;
 
 /// Locks even after a panic elsewhere: a tool's crash costs only its call, and processes must still be ended.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -26,6 +26,20 @@ pub struct Host {
     /// A bearer token that is used in preference to the key.
     pub(crate) token_variable: Option<String>,
     pub(crate) headers_variable: Option<String>,
+    /// Headers that are sent if their variable is set.
+    #[serde(default)]
+    pub(crate) header_variables: BTreeMap<String, String>,
+    /// A key that is often set for another program, so any other provider that is set up comes first.
+    pub(crate) shared_key_variable: Option<String>,
+    /// An address that is set for another program, so it draws no requests away from other providers.
+    pub(crate) shared_url_variable: Option<String>,
+    /// A second way to a maker's models, such as a subscription. It gets bare ids only once it is set up.
+    #[serde(default)]
+    pub(crate) alternative: bool,
+    /// What sets it up, where a key alone does not.
+    pub(crate) switch_variable: Option<String>,
+    /// Whose models it serves on Vertex AI.
+    pub(crate) vertex_publisher: Option<String>,
     /// How the ids of its own models begin.
     #[serde(default)]
     pub(crate) families: Vec<String>,
@@ -115,6 +129,8 @@ pub(crate) struct Quirks {
     pub(crate) effort: EffortField,
     /// On Chat, `max_completion_tokens` and no reasoning with tools. On Responses, freeform tools and a cache key.
     pub(crate) gpt_options: bool,
+    /// A ChatGPT plan takes no output limit, and its tools go in the input.
+    pub(crate) chatgpt_plan: bool,
     /// Claude models are cached only where the request says so.
     pub(crate) cache_marks: bool,
     /// Every reply needs `reasoning_content`, even one that had none.
@@ -151,7 +167,8 @@ pub fn hosts() -> &'static [Host] {
 /// The variables that can hold a model provider's secret, to be hidden from commands.
 pub fn key_variables() -> impl Iterator<Item = &'static str> {
     let of = |host: &'static Host| {
-        [&host.key_variable].into_iter().chain(&host.token_variable).chain(&host.headers_variable)
+        let others = [&host.token_variable, &host.shared_key_variable, &host.headers_variable];
+        [&host.key_variable].into_iter().chain(others.into_iter().flatten())
     };
     // nibiru does not read this one, but it is as secret.
     let unused = ["CLAUDE_CODE_OAUTH_TOKEN"];

@@ -22,9 +22,9 @@ pub use conversation::{
     Arguments, Author, Block, Call, Content, Effort, Media, Message, Reply, Request, Stop, ToolSpec, Usage,
 };
 pub use hosts::{Host, hosts, key_variables};
-pub use provider::{Body, Delta, EMBEDDED, Error, ErrorKind, ModelInfo, Prices, Provider, Sink};
+pub use provider::{Body, Connection, Delta, EMBEDDED, Error, ErrorKind, ModelInfo, Prices, Provider, Sink};
 pub use recovery::Recovery;
-pub use remote::{Runner, sse};
+pub use remote::{Account, Runner, TokenError, sse};
 pub use wire::{MAX_IMAGES, WireName, body, encode_as};
 
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::hosts::Kind;
-use crate::{Host, Reply, Request, Usage};
+use crate::{Host, Reply, Request, Usage, WireName};
 
 #[async_trait]
 pub trait Provider: Send + Sync {
@@ -16,6 +16,11 @@ pub trait Provider: Send + Sync {
     /// Asks a server of the user's own for the real window, which [`info`](Self::info) gives from then on.
     /// It costs nothing for any other provider, or once the window is known.
     async fn measure_window(&self) {}
+
+    /// How it is reached. `None` for a model that runs in this process.
+    fn connection(&self) -> Option<Connection> {
+        None
+    }
 
     /// The same request gives the same bytes, until [`Self::send`] fails with [`ErrorKind::Adapted`].
     fn encode(&self, request: &Request<'_>) -> Body;
@@ -47,6 +52,16 @@ pub trait Provider: Send + Sync {
 
     /// Gets a whole reply, retrying what can be retried. Dropping the future stops the model.
     async fn send(&self, request: &Request<'_>, body: &Body, sink: Sink<'_>) -> Result<Reply, Error>;
+}
+
+/// Where a provider's requests go. It holds no secret, so it can be shown.
+#[derive(Debug, Clone)]
+pub struct Connection {
+    pub wire: WireName,
+    /// Without a user, a password or a query.
+    pub url: String,
+    /// Where the credential comes from, such as a variable's name.
+    pub credential: Option<String>,
 }
 
 /// Takes a reply's progress as it happens.

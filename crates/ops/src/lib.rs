@@ -1,5 +1,6 @@
 //! Jobs outside a session, for the command line and the terminal. Nothing here draws or prints.
 
+pub mod check;
 mod doctor;
 pub mod eval;
 mod explain;

@@ -15,7 +15,9 @@ mod gate;
 mod refusal;
 mod request;
 mod server;
+pub mod site;
 mod step;
+pub mod vendors;
 mod workspace;
 
 use std::time::Duration;

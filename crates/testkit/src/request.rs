@@ -45,11 +45,12 @@ impl Request {
 
     /// The tools on offer, without their wrappers.
     pub fn declarations(&self) -> Vec<&Value> {
-        let unwrapped =
-            list(&self.body["tools"]).iter().flat_map(|tool| match tool.get("functionDeclarations") {
-                Some(functions) => list(functions),
-                None => std::slice::from_ref(tool.get("function").unwrap_or(tool)),
-            });
+        let additional = self.history().iter().filter(|item| item["type"] == "additional_tools");
+        let tools = list(&self.body["tools"]).iter().chain(additional.flat_map(|item| list(&item["tools"])));
+        let unwrapped = tools.flat_map(|tool| match tool.get("functionDeclarations") {
+            Some(functions) => list(functions),
+            None => std::slice::from_ref(tool.get("function").unwrap_or(tool)),
+        });
         unwrapped.collect()
     }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result, ensure};
 use nibiru_agent::{Front, McpState, McpStatus};
 use nibiru_config::{Config, McpServer, McpServers, Places, Scope, ServerState};
+use nibiru_login::browser::open_browser;
 use nibiru_model::http::Http;
-use nibiru_tools::mcp::{Launch, Login, Nobody, Server, Tokens, open_browser};
+use nibiru_tools::mcp::{Launch, Login, Nobody, Server, Tokens};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use self::edit::{Add, Keep, remove};

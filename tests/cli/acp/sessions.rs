@@ -185,3 +185,20 @@ fn a_session_without_a_prompt_can_be_loaded_and_half_a_character_is_read() {
     editor.answer_to(99);
     assert!(scene.last().mentions("cut \u{fffd}"));
 }
+
+#[test]
+fn an_editor_with_a_terminal_is_offered_the_sign_in() {
+    let server = nibiru_testkit::Server::play([]);
+    let workspace = nibiru_testkit::Workspace::new().with("GROQ_BASE_URL", &server.url());
+    let scene = Scene { server, workspace };
+    assert_eq!(Editor::connect(&scene, &[], json!({})).answer_to(1)["result"]["authMethods"], json!([]));
+
+    let mut editor = Editor::connect(&scene, &[], json!({"auth": {"terminal": true}}));
+    assert_eq!(editor.answer_to(1)["result"]["authMethods"][0]["args"], json!(["--login"]));
+    let id = editor.send("session/new", json!({"cwd": scene.project(), "mcpServers": []}));
+    assert_eq!(editor.answer_to(id)["error"]["code"], -32000);
+
+    let typed = std::fs::File::open(scene.write_home("typed", "groq\nmy-key\n")).unwrap();
+    assert!(scene.nibiru(&["acp", "--login"]).stdin(typed).output().unwrap().status.success());
+    assert!(editor.new_session(json!([]))["sessionId"].is_string());
+}

@@ -36,7 +36,7 @@ impl Access<'_> {
             Kind::Cloud => self.can_sign() || self.skips_credential(),
             Kind::Maker | Kind::Reseller => false,
         };
-        needs_none || self.has_key()
+        needs_none || self.has_key() || self.vendor_command().is_some()
     }
 
     pub(super) fn target(&self, name: &str) -> Result<Target, ChoiceError> {

@@ -10,6 +10,11 @@ use crate::{ChoiceError, WireName};
 impl<'a> Access<'a> {
     /// The base URL that the user gave.
     pub(super) fn own_address(&self) -> Option<&'a str> {
+        self.given_address().or_else(|| self.shared_address())
+    }
+
+    /// The same, if it was given to nibiru and not to another program.
+    pub(super) fn given_address(&self) -> Option<&'a str> {
         let defined = self.host.defined.as_ref().and_then(|defined| defined.base_url.as_deref());
         defined.map(str::trim).or_else(|| self.variables.get(&self.host.base_url_variable))
     }
@@ -48,7 +53,7 @@ impl<'a> Access<'a> {
         let (mut url, wire) = (self.base()?, self.wire());
         let route = match self.host.cloud {
             Some(Cloud::Bedrock) => "/model/{model}/invoke-with-response-stream".into(),
-            Some(Cloud::Vertex) => self.vertex_route()?,
+            _ if self.host.vertex_publisher.is_some() => self.vertex_route()?,
             _ => wire.get().route().to_owned(),
         };
         let route = route.replace("{model}", &escape(id.trim_start_matches("models/")).replace("%40", "@"));
@@ -80,6 +85,7 @@ impl<'a> Access<'a> {
         let base = match (self.own_address().or(self.host.base_url.as_deref()), self.host.cloud) {
             (Some(base), _) => base.to_owned(),
             (None, Some(cloud)) => self.cloud_address(cloud)?,
+            (None, None) if self.host.vertex_publisher.is_some() => self.cloud_address(Cloud::Vertex)?,
             (None, None) => return Err(invalid("must be set to the service's address")),
         };
         let url = Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -107,16 +113,23 @@ impl<'a> Access<'a> {
 
     fn vertex_route(&self) -> Result<String, ChoiceError> {
         let names = ["ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT"];
+        let (names, method) = match self.host.wire {
+            WireName::Gemini => (&names[1..], "streamGenerateContent?alt=sse"),
+            _ => (&names[..], "streamRawPredict"),
+        };
+        let publisher = self.host.vertex_publisher.as_deref().unwrap_or_default();
         let missing = || ChoiceError::variable(names[0], "must be set to the Google Cloud project");
         let (project, region) =
-            (escape(self.variables.first(&names).ok_or_else(missing)?.1), self.vertex_region()?);
+            (escape(self.variables.first(names).ok_or_else(missing)?.1), self.vertex_region()?);
         Ok(format!(
-            "/v1/projects/{project}/locations/{region}/publishers/anthropic/models/{{model}}:streamRawPredict"
+            "/v1/projects/{project}/locations/{region}/publishers/{publisher}/models/{{model}}:{method}"
         ))
     }
 
     fn vertex_region(&self) -> Result<&'a str, ChoiceError> {
-        self.label(&["CLOUD_ML_REGION"], Some("global"))
+        let name =
+            if self.host.wire == WireName::Gemini { "GOOGLE_CLOUD_LOCATION" } else { "CLOUD_ML_REGION" };
+        self.label(&[name], Some("global"))
     }
 
     pub(super) fn aws_region(&self) -> Result<&'a str, ChoiceError> {

@@ -39,10 +39,6 @@ impl Alias {
         Some(Self { wide, ..alias })
     }
 
-    pub(super) fn resolve(self, host: &Host, variables: Variables<'_>) -> Option<String> {
-        self.chosen(host, variables).or_else(|| self.preset(host))
-    }
-
     pub(super) fn chosen(self, host: &Host, variables: Variables<'_>) -> Option<String> {
         let defined = self.presets.iter().find_map(|preset| host.defined.as_ref()?.aliases.get(*preset));
         let set = variables.first(self.variables).filter(|_| host.is_claudes_home()).map(|(_, id)| id);

@@ -31,8 +31,10 @@ impl Models {
         if self.named_by_variable().is_some() {
             return Ok(picked(self.open(None)?, None));
         }
-        let is_keyless = first.is_none_or(|access| !access.has_key() && access.host.cloud.is_none());
-        if is_keyless && first.is_none_or(|access| access.host.dialect.is_some()) {
+        let is_local = |access: Access<'_>| !access.has_key() && access.host.dialect.is_some();
+        if first
+            .is_none_or(|access| is_local(access) || access.has_only_shared_key() && !access.is_elsewhere())
+        {
             let running = self.survey(Access::is_on_loopback).await;
             if let Some(model) = running.first() {
                 let title = self.host(&model.provider).map_or("its server", |host| &host.title);
@@ -42,9 +44,7 @@ impl Models {
         }
         let is_plain =
             self.cloud().is_some() || self.configured().all(|access| access.host.name == "anthropic");
-        let origin =
-            first.map(|access| access.key_origin().unwrap_or_else(|| access.host.base_url_variable.clone()));
-        Ok(picked(self.open(None)?, origin.filter(|_| !is_plain).map(|origin| format!("{origin} is set"))))
+        Ok(picked(self.open(None)?, first.filter(|_| !is_plain).map(|access| access.why_chosen())))
     }
 
     /// The models of each server of the user's own that answers, at its usual port or at the address set for it.

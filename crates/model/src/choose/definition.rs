@@ -40,6 +40,7 @@ impl Definition {
         }
         if let Some(variable) = &self.api_key_env {
             (host.key_variable, host.token_variable) = (variable.clone(), None);
+            host.shared_key_variable = None;
         }
         host.defined = Some(self);
         host

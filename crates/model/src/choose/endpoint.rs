@@ -7,7 +7,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use super::access::{Access, WHOLE};
 use crate::ChoiceError;
 use crate::hosts::{Cloud, Kind};
-use crate::remote::{AwsKeys, AwsSource, Command, Credential, Endpoint, key_header};
+use crate::remote::{AwsKeys, AwsSource, Bearer, Command, Credential, Endpoint, key_header};
 use crate::wire::Target;
 
 const KEY_LIFETIME_MS: u64 = 300_000;
@@ -39,8 +39,10 @@ impl<'a> Access<'a> {
             endpoint.set(name, &value, "ANTHROPIC_BETAS")?;
         }
         if let Some((variable, key)) = self.fixed_key() {
-            let (name, value) =
-                key_header(host.key_header.as_deref().filter(|_| variable == host.key_variable), key);
+            let (name, value) = key_header(
+                host.key_header.as_deref().filter(|_| Some(variable) != host.token_variable.as_deref()),
+                key,
+            );
             endpoint.set(name, &value, variable)?;
             endpoint.secrets.push(key.into());
         }
@@ -52,16 +54,19 @@ impl<'a> Access<'a> {
         Ok(endpoint)
     }
 
-    /// The variable or the setting that gives it a key of its own.
+    /// The variable, the sign-in or the setting that gives it a key of its own.
     pub(super) fn key_origin(&self) -> Option<String> {
         let command = || self.key_command().map(|(setting, _)| setting);
-        self.fixed_key().map(|(variable, _)| variable.into()).or_else(command)
+        let account = || self.account().map(|_| format!("the {} sign-in", self.host.title));
+        self.fixed_key().map(|(variable, _)| variable.into()).or_else(account).or_else(command)
     }
 
     /// AWS's keys serve much else, so they make Bedrock usable but never choose it.
     pub(super) fn can_sign(&self) -> bool {
         self.host.cloud == Some(Cloud::Bedrock)
-            && (self.models.commands.aws_export.is_some() || self.aws_keys().is_some())
+            && (self.models.commands.aws_export.is_some()
+                || self.aws_keys().is_some()
+                || self.vendor_command().is_some())
     }
 
     /// A gateway that adds the cloud's credential itself.
@@ -70,9 +75,10 @@ impl<'a> Access<'a> {
     }
 
     /// The variable that holds it, and its value.
-    fn fixed_key(&self) -> Option<(&'a str, &'a str)> {
+    pub(super) fn fixed_key(&self) -> Option<(&'a str, &'a str)> {
         let mut names = self.host.token_variable.iter().chain([&self.host.key_variable]);
-        names.find_map(|name| self.variables.first(&[name]))
+        let shared = || self.shared_key().filter(|_| self.key_command().is_none());
+        names.find_map(|name| self.variables.first(&[name])).or_else(shared)
     }
 
     /// The setting that holds it, and its text.
@@ -96,6 +102,9 @@ impl<'a> Access<'a> {
         if self.fixed_key().is_some() {
             return Ok(None);
         }
+        if let Some(account) = self.account() {
+            return Ok(Some(Credential::Account(Bearer::new(account.clone()))));
+        }
         if let Some((setting, text)) = self.key_command() {
             let own = self.host.key_header.clone();
             let headers = match self.host.kind {
@@ -107,6 +116,15 @@ impl<'a> Access<'a> {
             };
             return Ok(Some(Credential::Printed { command: self.command(setting, text)?, headers }));
         }
+        let vendors = match self.vendor_command() {
+            Some(text) => {
+                Some(Command { name: format!("`{text}`"), ..self.command(format!("`{text}`"), text)? })
+            }
+            None => None,
+        };
+        if self.host.vertex_publisher.is_some() {
+            return Ok(vendors.map(|command| Credential::Printed { command, headers: vec![None] }));
+        }
         if !self.can_sign() || self.skips_credential() {
             return Ok(None);
         }
@@ -117,11 +135,8 @@ impl<'a> Access<'a> {
         let keys = command("awsCredentialExport", &commands.aws_export)?.map(AwsSource::Printed);
         let (region, refresh) =
             (self.aws_region()?.into(), command("awsAuthRefresh", &commands.aws_refresh)?);
-        Ok(keys.or(self.aws_keys().map(AwsSource::Fixed)).map(|keys| Credential::Aws {
-            keys,
-            region,
-            refresh,
-        }))
+        let keys = keys.or(self.aws_keys().map(AwsSource::Fixed)).or(vendors.map(AwsSource::Printed));
+        Ok(keys.map(|keys| Credential::Aws { keys, region, refresh }))
     }
 
     fn command(&self, setting: String, text: &str) -> Result<Command, ChoiceError> {
@@ -129,7 +144,7 @@ impl<'a> Access<'a> {
         let runner = self.models.commands.runner.clone();
         Ok(Command {
             runner: runner.ok_or_else(|| ChoiceError::variable(&setting, "cannot be run here"))?,
-            setting,
+            name: format!("The command in {setting}"),
             text: text.into(),
             lifetime: Duration::from_millis(lifetime.unwrap_or(KEY_LIFETIME_MS)),
             keyring: self.models.keyring.clone(),
@@ -139,17 +154,17 @@ impl<'a> Access<'a> {
     fn lacks_credential(&self) -> ChoiceError {
         let (title, variable) = (self.host.title.clone(), self.host.key_variable.clone());
         let other_ways = match self.host.cloud {
-            None => return ChoiceError::MissingKey { title, variable },
-            Some(Cloud::Bedrock) => {
-                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the setting awsCredentialExport, \
-                 as to `aws configure export-credentials`"
+            _ if self.host.vertex_publisher.is_some() => "run `gcloud auth application-default login`",
+            None if self.models.accounts.contains_key(&self.host.name) => {
+                return ChoiceError::SignedOut { title, name: self.host.name.clone() };
             }
-            Some(Cloud::Vertex) => {
-                "the setting providers.vertex.apiKeyCommand, as to `gcloud auth print-access-token`"
+            Some(Cloud::Bedrock) => {
+                "AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the setting awsCredentialExport"
             }
             Some(Cloud::Foundry) => {
                 "ANTHROPIC_FOUNDRY_AUTH_TOKEN, or the setting providers.foundry.apiKeyCommand"
             }
+            _ => return ChoiceError::MissingKey { title, variable },
         };
         ChoiceError::variable(&title, format!("needs a credential. Set {variable}, or {other_ways}"))
     }
@@ -157,6 +172,11 @@ impl<'a> Access<'a> {
     /// Each name and value, and where the user set it.
     fn custom_headers(&self) -> Result<Vec<(&'a str, String, String)>, ChoiceError> {
         let mut headers = Vec::new();
+        for (name, variable) in &self.host.header_variables {
+            if let Some(value) = self.variables.get(variable) {
+                headers.push((name.as_str(), value.to_owned(), variable.clone()));
+            }
+        }
         if let Some(variable) = &self.host.headers_variable {
             let lines = self.variables.get(variable).unwrap_or_default().lines().zip(1..);
             for (line, number) in lines.filter(|(line, _)| !line.trim().is_empty()) {

@@ -8,6 +8,7 @@ pub enum ChoiceError {
     #[error(
         "No model is set up yet. Choose one of these:\n  \
          --local                  run a small open model inside nibiru, with no key or account\n  \
+         nibiru login             sign in with a ChatGPT plan or with OpenRouter\n  \
          ANTHROPIC_API_KEY=...    use Claude\n  \
          OPENAI_API_KEY=...       use GPT\n  \
          --model ollama/MODEL     use a server of your own (also llamacpp, lmstudio, vllm)\n  \
@@ -18,6 +19,10 @@ pub enum ChoiceError {
     NothingConfigured,
     #[error("{title} needs an API key. Set {variable}, or choose another model with --model or --local.")]
     MissingKey { title: String, variable: String },
+    #[error(
+        "You are not signed in to {title}. Run `nibiru login {name}`, or choose another model with --model."
+    )]
+    SignedOut { title: String, name: String },
     #[error("There is no provider called `{0}`. Built in are {names}; the `providers` setting adds more.", names = provider_names())]
     UnknownProvider(String),
     #[error("{0} has no default model. Name one, as in --model {0}/MODEL.")]
@@ -40,7 +45,11 @@ impl ChoiceError {
 fn other_keys() -> String {
     let others =
         hosts().iter().filter(|host| matches!(host.kind, hosts::Kind::Maker | hosts::Kind::Reseller));
-    others.map(|host| host.key_variable.as_str()).collect::<Vec<_>>().join(", ")
+    others
+        .filter(|host| !host.alternative)
+        .map(|host| host.key_variable.as_str())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn provider_names() -> String {

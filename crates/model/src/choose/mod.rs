@@ -11,6 +11,7 @@ mod endpoint;
 mod error;
 mod overrides;
 mod refresh;
+mod set_up;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -26,7 +27,7 @@ use crate::hosts::Kind;
 use crate::http::Http;
 use crate::remote::{Keyring, Lessons, Remote, Served};
 use crate::variables::Variables;
-use crate::{Host, ModelInfo, Provider, Runner, catalogue, hosts, key_variables, lock};
+use crate::{Account, Host, ModelInfo, Provider, Runner, catalogue, hosts, key_variables, lock};
 use access::Access;
 use alias::{Alias, WIDE};
 use overrides::Overrides;
@@ -43,6 +44,8 @@ pub struct Models {
     defined: Arc<[Host]>,
     allowed: Option<Arc<AllowedProviders>>,
     commands: Commands,
+    /// By provider.
+    accounts: BTreeMap<String, Arc<dyn Account>>,
     keyring: Arc<Keyring>,
     /// What servers have said of their models, by `provider/id`.
     served: Arc<Mutex<BTreeMap<String, Served>>>,
@@ -86,6 +89,7 @@ impl Models {
             defined: Arc::default(),
             allowed: None,
             commands: Commands::default(),
+            accounts: BTreeMap::new(),
             keyring: Arc::default(),
             served: Arc::default(),
             lessons: Arc::default(),
@@ -118,6 +122,12 @@ impl Models {
         Self { listings: Arc::new(Listings::new(folder)), ..self }
     }
 
+    /// `provider` takes its tokens from `account` while that is signed in.
+    pub fn with_account(mut self, provider: &str, account: Arc<dyn Account>) -> Self {
+        self.accounts.insert(provider.into(), account);
+        self
+    }
+
     /// Shares the keys, windows and adaptations that `earlier`, and the models opened through it, have learned or will.
     pub fn succeeding(self, earlier: &Self) -> Self {
         Self {
@@ -142,13 +152,14 @@ impl Models {
         key_variables().map(|name| -> &str { name }).chain(own)
     }
 
-    /// Every key that is known so far: those in variables, and those that commands have printed.
+    /// Every key that is known so far: those in variables and accounts, and those that commands have printed.
     pub fn keys(&self) -> Vec<String> {
         // Other programs need these, so they are not among the variables to hide.
         let signs = self.all().any(|access| access.can_sign());
         let aws = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].into_iter().filter(|_| signs);
         let set = self.key_variables().chain(aws).filter_map(|name| self.variables().get(name));
-        set.map(Into::into).chain(lock(&self.keyring.secrets).iter().cloned()).collect()
+        let tokens = self.accounts.values().flat_map(|account| account.secrets());
+        set.map(Into::into).chain(tokens).chain(lock(&self.keyring.secrets).iter().cloned()).collect()
     }
 
     /// Makes `name` and `name/ID` open through `source`.
@@ -214,7 +225,7 @@ impl Models {
             // A cloud account has only the models that were enabled in it.
             Kind::Server | Kind::Cloud | Kind::Defined => false,
         };
-        let preset = || alias.preset(access.host).filter(|_| serves_presets);
+        let preset = || access.preset(alias).filter(|_| serves_presets);
         match alias.chosen(access.host, self.variables()).or_else(preset) {
             Some(id) => self.connect(access, &id),
             None => same(),
@@ -234,9 +245,12 @@ impl Models {
             if access.host.is_claudes_home() && self.check_switches().is_err() {
                 continue;
             }
-            let aliases = Alias::ALL.iter().filter_map(|alias| alias.resolve(access.host, self.variables()));
+            let aliases = Alias::ALL.iter().filter_map(|alias| access.resolve(*alias));
             // The provider's own list is newer than the catalogue, and knows what this account may use.
-            let mut ids: Vec<_> = access.listed().iter().map(|listed| listed.id.clone()).collect();
+            let mut ids = access.account_models();
+            if ids.is_empty() {
+                ids.extend(access.listed().iter().map(|listed| listed.id.clone()));
+            }
             if ids.is_empty() {
                 let known = catalogue::entries().iter().filter(|entry| serves(access.host, entry));
                 ids.extend(known.flat_map(|entry| entry.ids.clone()));
@@ -255,9 +269,13 @@ impl Models {
 
     /// The provider for a name that does not say which.
     fn route(&self, name: &str) -> Result<Access<'_>, ChoiceError> {
-        let maker = self.hosts().find(|host| host.makes(name)).map(|host| self.access(host));
+        let maker = self.all().find(|access| access.takes_bare(name));
         let is_other_maker = |maker: &Access<'_>| self.cloud().is_none() || !maker.host.is_claudes_home();
-        if let Some(access) = maker.filter(Access::is_usable).filter(is_other_maker).or(self.cloud()) {
+        if let Some(access) = maker
+            .filter(|maker| maker.is_usable() || maker.host.alternative)
+            .filter(is_other_maker)
+            .or(self.cloud())
+        {
             return Ok(access);
         }
         let first = self.configured().next().ok_or(ChoiceError::NothingConfigured)?;
@@ -274,7 +292,7 @@ impl Models {
 
     fn open_at(&self, access: Access<'_>, name: &str) -> Opened {
         let Some(alias) = Alias::parse(name) else { return self.connect(access, name) };
-        let id = alias.resolve(access.host, self.variables());
+        let id = access.resolve(alias);
         self.connect(access, &id.ok_or_else(|| ChoiceError::NoDefault(access.host.name.clone()))?)
     }
 
@@ -320,8 +338,9 @@ impl Models {
 
     /// The providers that the user has set up: a cloud that is switched on, those with a key, then the rest.
     fn configured(&self) -> impl Iterator<Item = Access<'_>> {
-        let keyed = self.all().filter(|access| access.has_key() && access.host.kind != Kind::Server);
+        let keyed = self.all().filter(|access| access.is_chosen() && access.host.kind != Kind::Server);
         let others = keyed.chain(self.all().filter(|access| access.is_usable() && access.is_elsewhere()));
+        let others = others.chain(self.all().filter(Access::has_only_shared_key));
         let cloud = self.cloud();
         cloud
             .into_iter()
@@ -337,6 +356,7 @@ impl Models {
     /// A server at an address of the user's, which may know any id.
     fn gateway(&self) -> Option<Access<'_>> {
         self.configured()
+            .filter(|access| access.given_address().is_some())
             .find(|access| access.is_elsewhere() && !matches!(access.host.kind, Kind::Maker | Kind::Defined))
     }
 

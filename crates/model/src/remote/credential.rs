@@ -1,4 +1,4 @@
-//! What proves who is asking: a key, or AWS's keys, from a variable or from a command.
+//! What proves who is asking: a key, or AWS's keys, from a variable, a command or an account.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::sigv4::AwsKeys;
+use super::{Bearer, Fault};
 use crate::lock;
 
 /// Runs the user's credential commands, since this crate starts no process.
@@ -30,8 +31,8 @@ pub(crate) struct Keyring {
 }
 
 pub(crate) struct Command {
-    /// The setting that holds it.
-    pub(crate) setting: String,
+    /// What an error calls it, such as "The command in apiKeyHelper".
+    pub(crate) name: String,
     pub(crate) text: String,
     pub(crate) lifetime: Duration,
     pub(crate) runner: Arc<dyn Runner>,
@@ -50,6 +51,7 @@ pub(crate) enum Credential {
         region: String,
         refresh: Option<Command>,
     },
+    Account(Bearer),
 }
 
 pub(crate) enum AwsSource {
@@ -58,27 +60,28 @@ pub(crate) enum AwsSource {
 }
 
 impl Credential {
-    pub(super) async fn add_to(&self, map: &mut HeaderMap, url: &Url, body: &[u8]) -> Result<(), String> {
+    pub(super) async fn add_to(&self, map: &mut HeaderMap, url: &Url, body: &[u8]) -> Result<(), Fault> {
         let headers = match self {
             Self::Printed { command, headers } => {
-                let key = command.read(plain_key).await?;
+                let key = command.read(plain_key).await.map_err(Fault::Unauthorized)?;
                 headers.iter().map(|header| key_header(header.as_deref(), &key)).collect()
             }
             Self::Aws { keys, region, refresh } => {
                 let keys = match (keys.get().await, refresh) {
                     (Err(_), Some(refresh)) => {
-                        refresh.run().await?;
-                        keys.get().await?
+                        refresh.run().await.map_err(Fault::Unauthorized)?;
+                        keys.get().await
                     }
-                    (keys, _) => keys?,
+                    (keys, _) => keys,
                 };
-                keys.sign(url, body, region, jiff::Timestamp::now())
+                keys.map_err(Fault::Unauthorized)?.sign(url, body, region, jiff::Timestamp::now())
             }
+            Self::Account(bearer) => vec![key_header(None, &bearer.token().await?)],
         };
         for (name, value) in headers {
             let unfit = "The credential holds a character that cannot go in an HTTP header.";
-            let (name, mut value) =
-                name.parse::<HeaderName>().ok().zip(HeaderValue::from_str(&value).ok()).ok_or(unfit)?;
+            let header = name.parse::<HeaderName>().ok().zip(HeaderValue::from_str(&value).ok());
+            let (name, mut value) = header.ok_or_else(|| Fault::Unauthorized(unfit.into()))?;
             value.set_sensitive(true);
             map.insert(name, value);
         }
@@ -86,7 +89,12 @@ impl Credential {
     }
 
     /// For when the provider has refused it. Returns whether the next one can differ.
-    pub(super) async fn renew(&self) -> bool {
+    pub(super) async fn renew(&self, status: u16) -> bool {
+        // A 403 is about the account, which a new token does not change.
+        if let (Self::Account(bearer), 401) = (self, status) {
+            bearer.note_refusal();
+            return true;
+        }
         let Some(command) = self.command() else { return false };
         command.keyring.latest.lock().await.remove(&command.text);
         match self {
@@ -95,8 +103,19 @@ impl Credential {
         }
     }
 
-    /// The secrets that commands have printed.
+    /// For the user, where no variable or setting gives it.
+    pub(super) fn origin(&self) -> String {
+        match self.command() {
+            Some(command) => command.name.clone(),
+            None => "AWS_ACCESS_KEY_ID".into(),
+        }
+    }
+
+    /// The secrets that commands have printed, or that the account holds.
     pub(super) fn printed(&self) -> BTreeSet<String> {
+        if let Self::Account(bearer) = self {
+            return bearer.account.secrets().into_iter().collect();
+        }
         self.command().map(|command| lock(&command.keyring.secrets).clone()).unwrap_or_default()
     }
 
@@ -105,7 +124,7 @@ impl Credential {
             Self::Printed { command, .. } | Self::Aws { keys: AwsSource::Printed(command), .. } => {
                 Some(command)
             }
-            Self::Aws { keys: AwsSource::Fixed(_), .. } => None,
+            Self::Aws { keys: AwsSource::Fixed(_), .. } | Self::Account(_) => None,
         }
     }
 }
@@ -136,18 +155,15 @@ impl Command {
                 None => (Instant::now(), self.run().await?),
             };
         // The output is never quoted: it may hold a key all the same.
-        let (credential, secrets) = parse(output.trim())
-            .map_err(|wanted| format!("The command in {} must print {wanted}.", self.setting))?;
+        let (credential, secrets) =
+            parse(output.trim()).map_err(|wanted| format!("{} must print {wanted}.", self.name))?;
         lock(&self.keyring.secrets).extend(secrets);
         latest.insert(self.text.clone(), (time, output));
         Ok(credential)
     }
 
     async fn run(&self) -> Result<String, String> {
-        self.runner
-            .run(&self.text)
-            .await
-            .map_err(|why| format!("The command in {} failed: {why}", self.setting))
+        self.runner.run(&self.text).await.map_err(|why| format!("{} failed: {why}", self.name))
     }
 }
 

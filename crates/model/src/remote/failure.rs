@@ -135,7 +135,22 @@ impl Remote {
 
     fn advice(&self, kind: &ErrorKind, complaint: &Complaint) -> Option<String> {
         let host = &self.endpoint.host;
+        let is_account = matches!(self.endpoint.credential, Some(Credential::Account(_)));
         Some(match (kind, &self.endpoint.key_origin) {
+            (ErrorKind::Authentication, _) if is_account && complaint.status == Some(403) => {
+                "Check that the account's plan, workspace and region allow this.".into()
+            }
+            (ErrorKind::Authentication, _) if is_account => {
+                format!("Sign in again with /login or `nibiru login {}`.", host.name)
+            }
+            (ErrorKind::Billing, _) if host.quirks.chatgpt_plan => {
+                "See the plan's limits, and nibiru's share, at https://chatgpt.com/settings/usage".into()
+            }
+            (ErrorKind::Authentication, None)
+                if host.vertex_publisher.is_some() && self.endpoint.credential.is_some() =>
+            {
+                "Check Google's default credentials, and that they may use this model in this project.".into()
+            }
             (ErrorKind::Authentication, Some(variable)) if complaint.status == Some(403) => {
                 format!("Check what the API key in {variable} may do.")
             }
@@ -176,7 +191,7 @@ impl Remote {
     }
 
     /// Another's text on one line, without keys, control characters or a final full stop.
-    fn quote(&self, text: &str) -> String {
+    pub(super) fn quote(&self, text: &str) -> String {
         let printed = self.endpoint.credential.iter().flat_map(Credential::printed).collect::<Vec<_>>();
         let secrets =
             self.endpoint.secrets.iter().chain(&printed).filter(|secret| secret.len() >= MIN_SECRET_LENGTH);

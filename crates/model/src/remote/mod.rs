@@ -1,5 +1,6 @@
 //! A model behind an HTTP API, on any wire.
 
+mod account;
 mod assembly;
 mod attempt;
 mod classify;
@@ -25,6 +26,8 @@ use async_trait::async_trait;
 use reqwest::header::HeaderMap;
 use url::Url;
 
+pub(crate) use account::Bearer;
+pub use account::{Account, TokenError};
 pub use credential::Runner;
 pub(crate) use credential::{AwsSource, Command, Credential, Keyring, key_header};
 pub(crate) use lessons::Lessons;
@@ -36,8 +39,8 @@ use crate::conversation::random_id;
 use crate::http::Http;
 use crate::wire::{Decoded, Target, Wire, restore_names};
 use crate::{
-    Author, Block, Body, Delta, Error, ErrorKind, Host, ModelInfo, Provider, Reply, Request, Sink, WireName,
-    lock,
+    Author, Block, Body, Connection, Delta, Error, ErrorKind, Host, ModelInfo, Provider, Reply, Request,
+    Sink, WireName, lock,
 };
 use complaint::Complaint;
 use retry::{Outlook, Retries};
@@ -115,6 +118,15 @@ impl Provider for Remote {
         }
     }
 
+    fn connection(&self) -> Option<Connection> {
+        let Endpoint { url, key_origin, credential, .. } = &self.endpoint;
+        Some(Connection {
+            wire: self.target().wire,
+            url: self.quote(&format!("{}{}", url.origin().ascii_serialization(), url.path())),
+            credential: key_origin.clone().or_else(|| credential.as_ref().map(Credential::origin)),
+        })
+    }
+
     fn encode(&self, request: &Request<'_>) -> Body {
         let target = self.adapted();
         let wire = target.wire.get();
@@ -165,9 +177,9 @@ impl Provider for Remote {
             }
             // A printed key may have expired early, so it gets one more chance.
             if failure.error.kind == ErrorKind::Authentication
-                && failure.error.status.is_some()
+                && let Some(status) = failure.error.status
                 && let Some(credential) = credential.take()
-                && credential.renew().await
+                && credential.renew(status).await
             {
                 continue;
             }
@@ -207,7 +219,7 @@ impl Remote {
     async fn headers(&self, url: &Url, body: &[u8]) -> Result<HeaderMap, Fault> {
         let mut headers = self.endpoint.headers.clone();
         if let Some(credential) = &self.endpoint.credential {
-            credential.add_to(&mut headers, url, body).await.map_err(Fault::Unauthorized)?;
+            credential.add_to(&mut headers, url, body).await?;
         }
         Ok(headers)
     }

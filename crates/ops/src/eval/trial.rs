@@ -81,12 +81,14 @@ impl Bench {
         Ok(())
     }
 
-    /// The trial's own nibiru home: the run's prompts, the user's downloaded models, and the limits.
+    /// The trial's own nibiru home: the run's prompts, the user's downloaded models and sign-in, and the limits.
     fn furnish(&self, home: &Path, run: &Run) -> Result<()> {
         let models = self.config.places.nibiru_home.join("models");
         file::create_private_dir(&models)?;
         file::create_private_dir(home)?;
         symlink(models, home.join("models"))?;
+        // Not a copy: a refresh token works once, so all trials must share one file and its lock.
+        symlink(nibiru_config::AccountFile::folder(&self.config.places), home.join("accounts"))?;
         symlink(run.prompts(), home.join("prompts"))?;
 
         // The binary holds the built-in checks.

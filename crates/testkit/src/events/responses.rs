@@ -67,7 +67,7 @@ fn item(part: &Part, request: &Request, bound: &str) -> (Value, &'static str, St
         }
         Part::Call { name, arguments } => {
             let is_freeform = |tool: &Value| tool["name"] == *name && tool["type"] == "custom";
-            let (kind, prefix, key, deltas, text) = if list(&request.body["tools"]).iter().any(is_freeform) {
+            let (kind, prefix, key, deltas, text) = if request.declarations().into_iter().any(is_freeform) {
                 let parsed: Value = serde_json::from_str(arguments).unwrap_or_default();
                 let input = parsed["input"].as_str().unwrap_or(arguments).to_owned();
                 ("custom_tool_call", "ctc", "input", "custom_tool_call_input", input)

@@ -59,6 +59,7 @@ pub(super) fn check_responses(request: &Request) -> Verdict {
                     reasoned = false;
                 }
             }
+            "additional_tools" => require(item["role"] == "developer", &place, "the role must be developer")?,
             _ => require(kind.ends_with("_call"), &place, "unknown type")?,
         }
     }

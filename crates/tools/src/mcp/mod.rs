@@ -31,7 +31,7 @@ use serde_json::Value;
 
 pub use catalog::{Catalog, PromptSpec, tool_prefix};
 pub use content::{Shaper, text_of};
-pub use oauth::{Login, Tokens, open_browser};
+pub use oauth::{Login, Tokens};
 pub use search::{keywords, rank};
 pub use serve::{Offer, serve};
 pub use server::Server;

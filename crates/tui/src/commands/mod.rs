@@ -65,8 +65,8 @@ const BUILTINS: &[Builtin] = &[
     builtin(&["plugin", "plugins"], "[action name]", "Install, switch or remove plugins", screens::plugin::open),
     builtin(&["doctor"], "", "Show all that is loaded, and what is wrong with it", screens::doctor::open),
     builtin(&["keybindings"], "", "List the actions that keys can be bound to", screens::help::keybindings),
-    builtin(&["login"], "", "Add a provider and its key", screens::login::login),
-    builtin(&["logout"], "", "Forget a stored key", screens::login::logout),
+    builtin(&["login"], "", "Sign in, or add a provider's key", screens::login::login),
+    builtin(&["logout"], "", "Sign out, or forget a stored key", screens::login::logout),
     builtin(&["exit", "quit"], "", "Leave nibiru", |ui, _| ui.exit()),
 ];
 

@@ -16,6 +16,7 @@ pub(crate) struct Entry {
     field: Field,
     problem: String,
     entered: Entered,
+    is_over: Box<dyn Fn() -> bool>,
 }
 
 impl Entry {
@@ -32,7 +33,13 @@ impl Entry {
             field,
             problem: String::new(),
             entered: Box::new(entered),
+            is_over: Box::new(|| false),
         }
+    }
+
+    /// Makes it close by itself once the answer is no longer needed.
+    pub(crate) fn until(self, is_over: impl Fn() -> bool + 'static) -> Self {
+        Self { is_over: Box::new(is_over), ..self }
     }
 }
 
@@ -66,5 +73,9 @@ impl Screen for Entry {
 
     fn field(&mut self) -> Option<&mut Field> {
         Some(&mut self.field)
+    }
+
+    fn is_over(&self) -> bool {
+        (self.is_over)()
     }
 }

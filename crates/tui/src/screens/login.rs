@@ -1,7 +1,8 @@
-//! The first run, `/login` and `/logout`: a provider, its address and key where it needs them, and a model.
+//! The first run, `/login` and `/logout`: a sign-in, or a provider with its address, key and model.
 
 use nibiru_agent::Command;
-use nibiru_config::{Scope, SettingsFile, forget_key, store_key, stored_keys};
+use nibiru_config::{Scope, SettingsFile};
+use nibiru_login::{ChatGpt, Credential, KeySlot, Method};
 use nibiru_model::{Host, ModelInfo, hosts};
 
 use super::model::{catalogue, facts, save_default};
@@ -10,8 +11,8 @@ use crate::screen::{Entry, Flow, List, Picker, Row};
 use crate::transcript::Tone;
 use crate::ui::Ui;
 
-const ABOUT: &str = "nibiru needs an API key, a server of your own, or its embedded model. \
-    Subscription logins, such as Claude Pro or ChatGPT Plus, are not supported.";
+const ABOUT: &str = "Sign in, give an API key, or use a server of your own. \
+    A Claude subscription cannot be used: Claude needs an API key.";
 
 /// `why` says what is wrong with the model that the user named, if they named one.
 pub(crate) fn first_run(ui: &mut Ui, why: &str) {
@@ -21,6 +22,10 @@ pub(crate) fn first_run(ui: &mut Ui, why: &str) {
     {
         ui.chat.note(Tone::Warning, why);
     }
+    choose_or_exit(ui);
+}
+
+fn choose_or_exit(ui: &mut Ui) {
     with_providers(ui, |picker| picker.cancelled(Ui::exit).hints(&["enter to choose", "esc to exit"]));
 }
 
@@ -29,20 +34,23 @@ pub(crate) fn login(ui: &mut Ui, _: &str) {
 }
 
 pub(crate) fn logout(ui: &mut Ui, _: &str) {
-    let variables = match stored_keys(&ui.setup.places) {
-        Ok(keys) if keys.is_empty() => {
-            return ui.say("No key is stored. One in the environment is yours to unset.");
+    let stored = match nibiru_login::stored(&ui.config) {
+        Ok(stored) if stored.is_empty() => {
+            return ui.say("No sign-in or key is stored. A key in the environment is yours to unset.");
         }
-        Ok(keys) => keys.into_keys(),
-        Err(problem) => return ui.complain(problem),
+        Ok(stored) => stored,
+        Err(error) => return ui.complain(error),
     };
-    let list = List::menu(variables.map(|variable| Row::new(variable.clone(), variable)));
-    ui.open(Picker::new("Forget which key?", list, |ui, variable| {
-        match forget_key(&ui.setup.places, variable) {
-            Ok(_) => ui.say(format!("Forgot {variable}. /login stores another.")),
-            Err(problem) => ui.complain(problem),
-        }
-        ui.reload_config();
+    let row = |it: &Credential| Row::new(it.clone(), &it.name).detail(&it.detail);
+    ui.open(Picker::new("Sign out of which?", List::menu(stored.iter().map(row)), |ui, credential| {
+        let (credential, config) = (credential.clone(), ui.config.clone());
+        ui.spawn(async move { credential.sign_out(&config).await }, |ui, outcome| {
+            match outcome {
+                Ok(text) => ui.say(text),
+                Err(error) => ui.complain(error),
+            }
+            ui.reload_config();
+        });
         Flow::Close
     }));
 }
@@ -51,6 +59,7 @@ enum Way {
     /// A model that works as things are.
     Ready(String),
     SetUp(&'static Host),
+    SignIn(Method),
 }
 
 /// Opens the list once the local servers have answered.
@@ -70,11 +79,13 @@ fn providers(ui: &Ui, running: &[ModelInfo]) -> Picker<Way> {
         };
         Row::new(Way::SetUp(host), &host.title).detail(detail)
     };
-    let mut rows: Vec<_> = hosts().iter().map(row).collect();
+    let mut rows: Vec<_> = hosts().iter().filter(|host| host.name != ChatGpt::PROVIDER).map(row).collect();
+    let sign_in = |method: Method| Row::new(Way::SignIn(method), method.label()).detail(method.detail());
+    rows.splice(..0, Method::offered(&ui.config).into_iter().map(sign_in));
     if ui.setup.local.is_some() {
         let embedded = Row::new(Way::Ready(nibiru_model::EMBEDDED.into()), "Embedded model")
             .detail("small, runs here, no key; downloaded once");
-        rows.insert(rows.len().min(3), embedded);
+        rows.insert(rows.len().min(4), embedded);
     }
     let ready = |model: &ModelInfo| {
         Row::new(Way::Ready(model.qualified_id()), model.qualified_id())
@@ -83,10 +94,31 @@ fn providers(ui: &Ui, running: &[ModelInfo]) -> Picker<Way> {
     rows.splice(..0, running.iter().map(ready));
     let chosen = |ui: &mut Ui, way: &Way| match way {
         Way::Ready(model) => finish(ui, model),
+        Way::SignIn(method) => {
+            super::sign_in::start(ui, *method, after_sign_in);
+            Flow::Close
+        }
         Way::SetUp(host) if host.needs_key() && host.base_url.is_some() => ask_key(ui, host),
         Way::SetUp(host) => ask_address(ui, host),
     };
     Picker::new("Choose a provider", List::searchable(rows), chosen).about(ABOUT)
+}
+
+fn after_sign_in(ui: &mut Ui, provider: Option<&str>) {
+    match provider {
+        Some(provider) => {
+            let model = model_in_use(ui, provider).unwrap_or_else(|| provider.into());
+            finish(ui, &model);
+        }
+        None if ui.link.is_running() => {}
+        None => choose_or_exit(ui),
+    }
+}
+
+/// The session's model, if it is one of this provider's.
+fn model_in_use(ui: &Ui, provider: &str) -> Option<String> {
+    let model = &ui.status.as_ref()?.model;
+    (model.provider == provider).then(|| model.qualified_id())
 }
 
 fn ask_address(ui: &mut Ui, host: &'static Host) -> Flow {
@@ -120,17 +152,13 @@ fn ask_key(ui: &mut Ui, host: &'static Host) -> Flow {
         ui.chat.roots.show(&ui.setup.places.nibiru_home)
     );
     ui.open(Entry::new(format!("API key for {}", host.title), about, Field::masked(), move |ui, key| {
-        let variable = &host.key_variable;
         // Enter alone keeps the key that is there.
-        if !key.is_empty() || ui.config.env.get(variable).is_none() {
-            store_key(&ui.setup.places, variable, key).map_err(|problem| problem.to_string())?;
-            ui.reload_config();
-            if ui.config.env.get(variable) != Some(key) {
-                ui.chat.note(
-                    Tone::Warning,
-                    format!("The key is stored, but {variable} is set and comes first."),
-                );
+        if !key.is_empty() || ui.config.env.get(&host.key_variable).is_none() {
+            let stored = KeySlot::of(&host.name, &ui.config).and_then(|slot| slot.store(key));
+            for line in stored.map_err(|error| error.to_string())? {
+                ui.chat.note(Tone::Warning, line);
             }
+            ui.reload_config();
         }
         Ok(ask_model(ui, host))
     }));
@@ -139,8 +167,7 @@ fn ask_key(ui: &mut Ui, host: &'static Host) -> Flow {
 
 /// Asks only where the provider has no default model.
 fn ask_model(ui: &mut Ui, host: &'static Host) -> Flow {
-    let in_use = ui.status.as_ref().map(|status| &status.model).filter(|model| model.provider == host.name);
-    if let Some(model) = in_use.map(|model| model.qualified_id()) {
+    if let Some(model) = model_in_use(ui, &host.name) {
         return finish(ui, &model);
     }
     if catalogue(ui).open(Some(&host.name)).is_ok() {

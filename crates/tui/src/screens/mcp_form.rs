@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 use nibiru_agent::{Asking, Elicitation, Elicited};
-use nibiru_tools::mcp::open_browser;
+use nibiru_login::browser::open_browser;
 use serde_json::{Map, Value};
 
 use super::facts::{excerpt, facts};

@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 use nibiru_agent::{Asking, McpLogin};
-use nibiru_tools::mcp::open_browser;
+use nibiru_login::browser::open_browser;
 
 use crate::editor::Field;
 use crate::screen::{Flow, Screen};
@@ -10,7 +10,7 @@ use crate::text::{Line, Style};
 use crate::ui::{Effect, Ui};
 use crate::view::{Area, View};
 
-const ADVICE: &str = "Approve in the browser; the address is above, and on the clipboard. If the browser is on \
+pub(super) const ADVICE: &str = "Approve in the browser; the address is above, and on the clipboard. If the browser is on \
     another machine, it ends at a page that does not load. Paste that page's address here.";
 
 pub(crate) struct Login {
@@ -22,16 +22,20 @@ pub(crate) struct Login {
 impl Login {
     pub(crate) fn new(asking: Asking<McpLogin, String>, ui: &mut Ui) -> Self {
         let McpLogin { server, url } = &asking.question;
-        open_browser(url, &ui.setup.places.env);
-        ui.say(url);
-        // It is too long for one row, and so is hard to select.
-        ui.effects.push_back(Effect::Signal(crate::clipboard::sequence(url)));
+        show_address(url, ui);
         Self {
             title: format!("Log in to {server}"),
             asking: super::Open::new(asking),
             field: Field::default(),
         }
     }
+}
+
+pub(super) fn show_address(url: &str, ui: &mut Ui) {
+    open_browser(url, &ui.setup.places.env);
+    ui.say(url);
+    // It is too long for one row, and so is hard to select.
+    ui.effects.push_back(Effect::Signal(crate::clipboard::sequence(url)));
 }
 
 impl Screen for Login {

@@ -24,6 +24,7 @@ mod question;
 mod replay;
 pub(crate) mod resume;
 pub(crate) mod rewind;
+mod sign_in;
 pub(crate) mod skills;
 pub(crate) mod step;
 pub(crate) mod tasks;

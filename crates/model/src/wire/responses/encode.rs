@@ -62,6 +62,10 @@ enum Input<'a> {
         status: &'static str,
         output: Content<'a>,
     },
+    AdditionalTools {
+        role: &'static str,
+        tools: Vec<Tool<'a>>,
+    },
     #[serde(untagged)]
     Item(Cow<'a, Value>),
 }
@@ -111,6 +115,11 @@ pub(super) fn body<'a>(target: &Target, request: &Request<'a>, turns: &'a [Turn<
             call_kinds = body.add_reply(turn);
         }
     }
+    if target.quirks.chatgpt_plan && !body.tools.is_empty() {
+        let tools = std::mem::take(&mut body.tools);
+        body.input.insert(0, Input::AdditionalTools { role: "developer", tools });
+        body.sources.insert(0, Vec::new());
+    }
     body
 }
 
@@ -120,7 +129,7 @@ fn options(target: &Target, request: &Request<'_>, turns: &[Turn<'_>]) -> Map<St
     set("model", json!(target.info.id));
     set("stream", json!(true));
     set("store", json!(false));
-    if let Some(limit) = target.max_tokens(request) {
+    if let Some(limit) = target.max_tokens(request).filter(|_| !target.quirks.chatgpt_plan) {
         set("max_output_tokens", json!(limit.max(MIN_OUTPUT)));
     }
     let takes_effort = target.quirks.effort != EffortField::Omitted;

@@ -1,25 +1,14 @@
 //! A login: the user approves in a browser, which comes back to a port here, or else to the clipboard.
 
-use std::net::Ipv4Addr;
-use std::time::Duration;
-
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
-use nibiru_host::Env;
-use nibiru_host::process::{self, Spec};
+use nibiru_login::browser::{Callback, PATIENCE, is_secure, parameter};
 use reqwest::Url;
 use rmcp::transport::auth::{AuthorizationCallback, OAuthClientConfig};
 use rmcp::transport::{
     AuthError, AuthorizationManager, CredentialStore, InMemoryCredentialStore, WWWAuthenticateParams,
 };
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
 
 use super::{PKCE_METHOD, Tokens, anonymous, discover};
 use crate::mcp::Launch;
-
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
-const MAX_REQUEST_BYTES: u64 = 32 << 10;
 
 pub struct Login {
     /// Where the user approves.
@@ -29,20 +18,15 @@ pub struct Login {
     received: InMemoryCredentialStore,
     issued_secret: Option<String>,
     tokens: Tokens,
-    listener: TcpListener,
+    callback: Callback,
 }
 
 impl Login {
     /// Finds the authorization server, and registers with it unless the definition has a `clientId`.
     pub async fn begin(launch: &Launch) -> Result<Self, String> {
         let remote = launch.remote().ok_or("only an http or sse server has a login")?;
-        let listener =
-            TcpListener::bind((Ipv4Addr::LOCALHOST, remote.oauth.callback_port.unwrap_or(0))).await;
-        let listener = listener.map_err(|error| format!("the callback port cannot be opened: {error}"))?;
-        let redirect = format!(
-            "http://localhost:{}/callback",
-            listener.local_addr().map_err(|error| error.to_string())?.port()
-        );
+        let callback = Callback::listen(remote.oauth.callback_port).await?;
+        let redirect = format!("http://localhost:{}/callback", callback.port);
         let begin = async {
             let (mut manager, tokens) = (anonymous(launch, remote).await?, Tokens::new(launch, remote));
             let (stored, received) = (tokens.read()?, InMemoryCredentialStore::new());
@@ -98,7 +82,7 @@ impl Login {
                 }
             };
             let url = manager.get_authorization_url(&scopes).await?;
-            Ok(Self { url, manager, received, issued_secret, tokens, listener })
+            Ok(Self { url, manager, received, issued_secret, tokens, callback })
         };
         begin.await.map_err(|error: AuthError| error.to_string())
     }
@@ -108,7 +92,7 @@ impl Login {
     pub async fn finish(self, pasted: impl Future<Output = Option<String>>) -> Result<(), String> {
         let state = parameter(&self.url, "state");
         let redirect = tokio::select! {
-            redirect = receive(&self.listener, &state) => redirect,
+            redirect = self.callback.receive(|address| parameter(address, "state") == state) => redirect,
             redirect = pasted => redirect.ok_or("it was cancelled")?.trim().to_owned(),
             () = tokio::time::sleep(PATIENCE) => return Err("nobody approved within 10 minutes".into()),
         };
@@ -134,62 +118,6 @@ impl Login {
         };
         exchange.await.map_err(|error| error.to_string())
     }
-}
-
-/// Opens a web address with `$BROWSER`, or else with the desktop's own if there is one. Callers show the address too.
-pub fn open_browser(url: &str, env: &Env) {
-    let has_desktop = env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY")).is_some();
-    let usual = if cfg!(target_os = "macos") { Some("open") } else { has_desktop.then_some("xdg-open") };
-    let browser = env.get("BROWSER").or(usual.filter(|_| env.get("SSH_CONNECTION").is_none()));
-    if let Some(browser) = browser.filter(|_| url.starts_with("https://") || url.starts_with("http://")) {
-        let spec = Spec::program(
-            "sh",
-            ["-c", &format!("{browser} \"$1\" >/dev/null 2>&1 &"), "sh", url],
-            "/".as_ref(),
-            env,
-        );
-        tokio::spawn(process::run(Spec { leftovers_outlive: true, ..spec }));
-    }
-}
-
-/// Serves the port until a request comes with this login's `state`. Browsers open spare connections, so
-/// none is waited on alone.
-async fn receive(listener: &TcpListener, state: &Option<String>) -> String {
-    let mut visits = FuturesUnordered::new();
-    loop {
-        tokio::select! {
-            Ok((stream, _)) = listener.accept() => visits.push(greet(stream, state)),
-            Some(visit) = visits.next() => if let Some(redirect) = visit { return redirect },
-            else => tokio::task::yield_now().await,
-        }
-    }
-}
-
-async fn greet(mut stream: TcpStream, state: &Option<String>) -> Option<String> {
-    let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
-    let redirect = format!("http://localhost{}", lines.next_line().await.ok()??.split(' ').nth(1)?);
-    while !lines.next_line().await.ok()??.is_empty() {}
-    let is_ours = parameter(&redirect, "state") == *state;
-    let (status, page) = if is_ours {
-        ("200 OK", "You can close this page and go back to nibiru.")
-    } else {
-        ("404 Not Found", "")
-    };
-    let head = format!(
-        "HTTP/1.1 {status}\r\ncontent-type: text/plain\r\ncontent-length: {}\r\nconnection: close",
-        page.len()
-    );
-    let _ = stream.write_all(format!("{head}\r\n\r\n{page}").as_bytes()).await;
-    is_ours.then_some(redirect)
-}
-
-fn parameter(url: &str, name: &str) -> Option<String> {
-    Url::parse(url).ok()?.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
-}
-
-fn is_secure(url: &str) -> bool {
-    let is_local = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    Url::parse(url).is_ok_and(|url| url.scheme() == "https" || url.scheme() == "http" && is_local(&url))
 }
 
 fn with_advice(error: AuthError) -> AuthError {

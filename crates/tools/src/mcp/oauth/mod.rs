@@ -14,7 +14,7 @@ use rmcp::transport::{
     OAuthHttpRedirectPolicy, OAuthHttpRequest,
 };
 
-pub use self::login::{Login, open_browser};
+pub use self::login::Login;
 pub use self::store::Tokens;
 use super::Launch;
 

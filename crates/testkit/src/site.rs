@@ -4,13 +4,15 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-pub(crate) struct Site {
+use crate::server::lock;
+
+pub struct Site {
     pub port: u16,
     visits: Arc<Mutex<Vec<Visit>>>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Visit {
+pub struct Visit {
     /// The request line and the headers.
     pub head: String,
     pub path: String,
@@ -19,31 +21,34 @@ pub(crate) struct Visit {
 
 impl Site {
     /// `answer` also gets the site's own address, and returns what [`page`] makes.
-    pub(crate) fn new(answer: impl Fn(&Visit, &str) -> Vec<u8> + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let site = Self { port: listener.local_addr().unwrap().port(), visits: Arc::default() };
+    pub fn new(answer: impl Fn(&Visit, &str) -> Vec<u8> + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a free loopback port");
+        let site = Self {
+            port: listener.local_addr().expect("the listener's address").port(),
+            visits: Arc::default(),
+        };
         let (visits, url) = (site.visits.clone(), site.url(""));
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let Some(visit) = read(&stream) else { continue };
-                visits.lock().unwrap().push(visit.clone());
+                lock(&visits).push(visit.clone());
                 let _ = stream.write_all(&answer(&visit, &url));
             }
         });
         site
     }
 
-    pub(crate) fn url(&self, path: &str) -> String {
+    pub fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}{path}", self.port)
     }
 
-    pub(crate) fn visits(&self) -> Vec<Visit> {
-        self.visits.lock().unwrap().clone()
+    pub fn visits(&self) -> Vec<Visit> {
+        lock(&self.visits).clone()
     }
 }
 
 /// `header` is one line, such as `content-type: text/html`.
-pub(crate) fn page(status: u16, header: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn page(status: u16, header: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     let body = body.as_ref();
     let head = format!(
         "HTTP/1.1 {status} X\r\n{header}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
@@ -52,7 +57,7 @@ pub(crate) fn page(status: u16, header: &str, body: impl AsRef<[u8]>) -> Vec<u8>
     [head.as_bytes(), body].concat()
 }
 
-pub(crate) fn json_page(body: serde_json::Value) -> Vec<u8> {
+pub fn json_page(body: serde_json::Value) -> Vec<u8> {
     page(200, "content-type: application/json", body.to_string())
 }
 
