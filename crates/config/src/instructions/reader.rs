@@ -94,7 +94,7 @@ impl Reader<'_> {
         if globs.patterns().iter().all(|glob| glob == "**") {
             return self.add(source, body);
         }
-        let base = places.twin_in_worktree(self.base).unwrap_or_else(|| self.base.into());
+        let base = self.config.places.twin_in_worktree(self.base).unwrap_or_else(|| self.base.into());
         self.all.waiting.push(WaitingRule { source, text: body.to_owned(), base, globs });
     }
 
