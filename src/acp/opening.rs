@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{self as acp, McpServer};
 use agent_client_protocol::{Error, ErrorCode};
-use nibiru_agent::{Event, Level, SessionChoice, Setup, StartError};
+use nibiru_agent::{Event, SessionChoice, Setup, StartError};
 use nibiru_config::{Config, Places};
 use serde_json::{Value, json};
 

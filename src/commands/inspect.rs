@@ -77,7 +77,7 @@ impl Options {
         let mut out = Unbuffered;
         if self.json {
             write_json(&rebuilt.to_json())?;
-        } else if out.is_terminal() {
+        } else if std::io::stdout().is_terminal() {
             writeln!(out, "{}", visible(&String::from_utf8_lossy(&rebuilt.body.json)))?;
         } else {
             out.write_all(&rebuilt.body.json)?;

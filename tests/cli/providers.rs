@@ -203,7 +203,10 @@ fn the_tokens_reported_before_an_interrupt_are_counted() {
     signal(&child, Signal::INT);
     let result: Value = serde_json::from_str(&lines.last().unwrap()).unwrap();
     child.wait().unwrap();
-    assert_eq!((&result["total_cost_usd"], &result["usage"]["input_tokens"]), (&json!(2.0), &json!(1_000_000)));
+    assert_eq!(
+        (&result["total_cost_usd"], &result["usage"]["input_tokens"]),
+        (&json!(2.0), &json!(1_000_000))
+    );
     assert_eq!(scene.run(&["usage", "--json"]).json()["total"]["cost_usd"], 2.0);
 }
 

@@ -27,7 +27,9 @@ impl CallbackHook {
         on_failure: OnFailure,
         callback: Callback,
     ) -> Result<Self, String> {
-        Ok(Self { hook: Hook { on_failure, ..Hook::callback(id, event, matcher, timeout)? }, callback })
+        let mut hook = Hook::callback(id, event, matcher, timeout)?;
+        hook.on_failure = on_failure;
+        Ok(Self { hook, callback })
     }
 }
 

@@ -75,7 +75,8 @@ impl Reader<'_> {
 
     fn file(&mut self, source: Source) {
         let is_projects = matches!(source.layer, Layer::Project | Layer::Local);
-        if !self.all.watch.add(&source.path) || is_projects && self.config.places.is_superseded(&source.path) {
+        if !self.all.watch.add(&source.path) || is_projects && self.config.places.is_superseded(&source.path)
+        {
             return;
         }
         if let Err(held) = self.config.check_link(&source) {

@@ -55,21 +55,21 @@ fn variables_expand_and_stay_out_of_sight() {
 }
 
 #[test]
-fn a_folders_servers_wait_for_trust_unless_nobody_can_be_asked() {
+fn a_folders_servers_wait_for_trust() {
     let world = World::new();
     world.write("repo/.mcp.json", db("theirs"));
     world.write(".mcp.json", json!({"above": {"command": "x"}}));
     world.write("repo/.claude/settings.json", json!({"enableAllProjectMcpServers": true}));
     assert_eq!(states(&world.untrusted()), [HeldBack, HeldBack]);
     assert_eq!(world.untrusted().held_back()[0].to_string(), "MCP server db: theirs");
-    assert_eq!(states(&world.headless()), [Enabled, Enabled]);
-    assert!(world.headless().untrusted_notice().unwrap().contains("using its MCP servers"));
+    assert_eq!(states(&world.headless()), [HeldBack, HeldBack]);
+    assert!(world.headless().held_back_notice().unwrap().contains("MCP server db"));
 
     world.write("home/.nibiru/mcp.json", db("mine"));
     assert_eq!(McpServers::load(&world.headless()).get("db").unwrap().summary, "mine");
 
     world.write("repo/.claude/settings.json", json!({"disabledMcpjsonServers": ["db"]}));
-    nibiru_config::remember_trust(&world.places()).unwrap();
+    nibiru_config::remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
     assert_eq!(states(&world.untrusted()), [Disabled, HeldBack]);
     ["db", "above"].iter().for_each(|name| set_mcp_server_enabled(&world.places(), name, true).unwrap());
     assert_eq!(states(&world.untrusted()), [Enabled, Enabled]);

@@ -12,7 +12,7 @@ fn with_no_files_all_is_default() {
     let config = World::new().headless();
     assert_eq!(config.settings, Settings::default());
     assert!(config.problems.is_empty() && !config.denies_unknown && !config.is_stale());
-    assert_eq!(config.untrusted_notice(), None);
+    assert_eq!(config.held_back_notice(), None);
     assert_eq!(config.get("autoCompactEnabled").unwrap().value, true);
 }
 

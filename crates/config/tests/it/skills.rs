@@ -135,7 +135,7 @@ fn an_untrusted_skill_is_text_only_and_replaces_no_built_in() {
 #[test]
 fn trust_does_not_reach_an_added_directory_or_a_repository_inside() {
     let world = World::new();
-    nibiru_config::remember_trust(&world.places()).unwrap();
+    nibiru_config::remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
     world.write("repo/vendor/.git/HEAD", "");
     for (dir, name) in [("lib", "added"), ("repo/vendor", "inside"), ("repo/web", "own")] {
         world.write(&format!("{dir}/.claude/skills/{name}/SKILL.md"), "---\nallowed-tools: Bash\n---\n");

@@ -1,4 +1,5 @@
-use nibiru_config::{Flags, Settings, Trust, remember_trust};
+use nibiru_config::{Flags, Scope, Settings, SettingsFile, Trust, remember_trust};
+use nibiru_policy::Mode;
 use serde_json::json;
 
 use crate::world::{World, commands, hook, rules};
@@ -36,17 +37,25 @@ fn an_untrusted_folder_gives_only_deny_and_ask_rules() {
 
     let held = config.held_back();
     let runs: Vec<String> = held.iter().take_while(|item| item.runs).map(ToString::to_string).collect();
-    assert_eq!(
-        runs,
-        ["apiKeyHelper: helper", r#"checks: ["check"]"#, "statusLine: line", "Stop hook: theirs"]
-    );
+    assert_eq!(runs, ["apiKeyHelper: helper", "checks: check", "statusLine: line", "Stop hook: theirs"]);
     assert!(held.iter().any(|item| item.what == "permissions.allow"));
     assert!(held.iter().any(|item| item.what == "env" && item.detail.contains("ANTHROPIC_BASE_URL")));
 }
 
 #[test]
-fn headless_adds_its_hooks_and_its_env_for_children() {
+fn without_a_terminal_nothing_runs_and_one_line_names_the_flag() {
     let config = strangers_repository().headless();
+    assert_eq!((commands(&config), config.child_env.get("WHO")), (vec!["guard".to_owned()], Some("user")));
+    let notice = config.held_back_notice().unwrap();
+    assert!(notice.contains("Stop hook") && notice.contains("--trust") && !notice.contains('\n'), "{notice}");
+}
+
+#[test]
+fn a_run_that_vouches_for_the_folder_gets_its_hooks_and_its_env_for_children() {
+    let (world, headless) = (strangers_repository(), Flags { headless: true, ..Flags::default() });
+    let named = Flags { setting_sources: Some(vec![Scope::User, Scope::Project]), ..headless.clone() };
+    assert_eq!(commands(&world.load(named)), ["guard", "theirs"]);
+    let config = world.load(Flags { mode: Some(Mode::BypassPermissions), ..headless });
     assert_eq!(rules(&config), ["ask Edit", "deny Read(.env)"]);
     assert_eq!(commands(&config), ["guard", "theirs"]);
     assert_eq!(config.child_env.get("WHO"), Some("folder"));
@@ -55,11 +64,69 @@ fn headless_adds_its_hooks_and_its_env_for_children() {
         config.hooks.iter().map(|hook| config.hook_env(hook).get("WHO").unwrap().to_owned()).collect();
     assert_eq!(seen, ["user", "folder"]);
     assert!(config.settings.model.is_none() && config.settings.checks.is_empty());
-    let notice = config.untrusted_notice().unwrap();
+}
+
+#[test]
+fn what_a_trusted_folder_gains_waits_for_a_yes_and_what_it_had_does_not() {
+    let world = World::new();
+    let settings = |allow: &[&str], command: &str| {
+        let value = json!({"permissions": {"allow": allow, "deny": ["Edit"]}, "hooks": hook("Stop", command), "verbose": true});
+        world.write("repo/.claude/settings.json", value);
+    };
+    settings(&["Read"], "seen");
+    remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
+    settings(&["Read", "Bash"], "pulled");
+    let config = world.untrusted();
+    assert_eq!((rules(&config), commands(&config)), (vec!["allow Read".into(), "deny Edit".into()], vec![]));
+    let gained: Vec<_> = config.gained().iter().map(ToString::to_string).collect();
+    assert_eq!(gained, ["Stop hook: pulled", "permissions.allow: Bash"]);
+    remember_trust(&world.places(), &config.gained()).unwrap();
+    assert_eq!(commands(&world.untrusted()), ["pulled"]);
+
+    SettingsFile::of(&world.places(), Scope::Local).add_item("permissions.allow", json!("Write")).unwrap();
     assert!(
-        notice.contains("using its hooks, env; ignoring its") && notice.contains("permissions.allow"),
-        "{notice}"
+        world.untrusted().gained().is_empty() && rules(&world.untrusted()).contains(&"allow Write".into())
     );
+}
+
+#[test]
+fn trust_of_version_1_takes_the_folder_as_it_is_on_first_sight() {
+    let world = World::new();
+    world.write("home/.nibiru/trust.json", json!({"version": 1, "folders": [world.path("repo")]}));
+    world.write("repo/.claude/settings.json", json!({"hooks": hook("Stop", "old")}));
+    assert_eq!(commands(&world.untrusted()), ["old"]);
+    world.write("repo/.claude/settings.json", json!({"hooks": hook("Stop", "new")}));
+    assert_eq!(world.untrusted().gained().len(), 1);
+}
+
+#[test]
+fn restrictions_count_before_trust_from_above_and_when_misplaced() {
+    let mut world = World::new();
+    let settings = json!({"deny": ["Read(.env)"], "sandbox": {"enabled": true}, "permissions": {"deny": ["bash(curl *)"]}});
+    world.write("repo/.claude/settings.json", settings);
+    world.write("repo/src/a", "");
+    for start in ["repo", "repo/src"] {
+        world.start = start;
+        let config = world.untrusted();
+        let rules = rules(&config);
+        assert!(
+            rules.contains(&"deny Bash(curl *)".into()) && rules.contains(&"deny Read(.env)".into()),
+            "{rules:?}"
+        );
+        assert!(config.settings.sandbox.enabled && !config.settings.sandbox.auto_allow_bash_if_sandboxed);
+    }
+}
+
+#[test]
+fn a_managed_restriction_that_cannot_be_enforced_stops_the_start() {
+    let world = World::new();
+    world.write(
+        "managed/managed-settings.json",
+        json!({"disableRemoteControl": true, "allowedProviders": ["bedrock"]}),
+    );
+    assert_eq!(world.trusted().refusal(), None);
+    world.write("managed/managed-settings.json", json!({"forceLoginOrgUUID": "a"}));
+    assert!(world.trusted().refusal().unwrap().contains("forceLoginOrgUUID"));
 }
 
 #[test]
@@ -75,7 +142,7 @@ fn trust_lets_all_in_and_bare_nothing() {
     );
 
     let bare = world.load(Flags { bare: true, headless: true, ..Flags::default() });
-    assert!(bare.rules.is_empty() && commands(&bare).is_empty() && bare.untrusted_notice().is_none());
+    assert!(bare.rules.is_empty() && commands(&bare).is_empty() && bare.held_back_notice().is_none());
     assert_eq!(bare.child_env.get("WHO"), Some("user"));
 }
 
@@ -87,6 +154,8 @@ fn even_a_trusted_folder_cannot_choose_auto_mode_or_the_memory_folder() {
         json!({"permissions": {"defaultMode": "auto"}, "autoMemoryDirectory": "~"}),
     );
     assert_eq!(world.trusted().settings, Settings::default());
+    world.write("repo/.claude/settings.json", json!({"permissions": {"defaultMode": "bypassPermissions"}}));
+    assert_eq!(world.trusted().settings, Settings::default());
 }
 
 #[test]
@@ -95,7 +164,7 @@ fn trust_covers_subfolders_but_not_a_repository_inside() {
     world.write("repo/vendor/.git/HEAD", "");
     world.write("repo/src/a", "");
     let before = world.untrusted();
-    assert!(remember_trust(&world.places()).unwrap());
+    assert!(remember_trust(&world.places(), &world.untrusted().held_back()).unwrap());
     assert!(before.is_stale());
     for (start, trust) in
         [("repo", Trust::Trusted), ("repo/src", Trust::Trusted), ("repo/vendor", Trust::Untrusted)]
@@ -115,10 +184,16 @@ fn stored_trust_is_read_from_both_programs() {
                 json!({"numStartups": 3, "projects": {&repo: {"hasTrustDialogAccepted": true, "history": []}}}),
             ),
             ("home/.nibiru/trust.json", json!({"version": 1, "folders": [&repo]})),
-            ("home/.nibiru/trust.json", json!({"version": 2, "folders": [&repo]})),
+            (
+                "home/.nibiru/trust.json",
+                json!({"version": 2, "folders": [&repo], "seen": {&repo: {"items": ["0a"], "firstSight": 1}}}),
+            ),
+            ("home/.nibiru/trust.json", json!({"version": 3, "folders": [&repo]})),
         ]
     };
-    for (index, trust) in [Trust::Trusted, Trust::Trusted, Trust::Untrusted].into_iter().enumerate() {
+    for (index, trust) in
+        [Trust::Trusted, Trust::Trusted, Trust::Trusted, Trust::Untrusted].into_iter().enumerate()
+    {
         let world = World::new();
         let (file, content) = &stored(&world)[index];
         world.write(file, content);
@@ -136,17 +211,17 @@ fn the_home_folder_is_never_trusted_for_good() {
         json!({"projects": {world.path("home").to_str().unwrap(): {"hasTrustDialogAccepted": true}}}),
     );
     world.start = "home";
-    assert!(!remember_trust(&world.places()).unwrap());
+    assert!(!remember_trust(&world.places(), &world.untrusted().held_back()).unwrap());
     world.start = "home/downloads";
     assert_eq!(world.untrusted().trust, Trust::Untrusted);
-    assert!(remember_trust(&world.places()).unwrap());
+    assert!(remember_trust(&world.places(), &world.untrusted().held_back()).unwrap());
     assert_eq!(world.untrusted().trust, Trust::Trusted);
 }
 
 #[test]
 fn a_worktree_shares_trust_and_local_settings_and_a_forged_one_does_not() {
     let mut world = World::new();
-    remember_trust(&world.places()).unwrap();
+    remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
     world.write("repo/.claude/settings.local.json", json!({"model": "local"}));
     world.write("repo/.git/worktrees/w/commondir", "../..\n");
     world.write("repo/.git/worktrees/w/gitdir", format!("{}\n", world.path("w/.git").display()));

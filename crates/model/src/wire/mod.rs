@@ -22,8 +22,8 @@ use serde_json::{Map, Value};
 
 pub(crate) use adaptation::{Adaptation, SchemaForm};
 pub use encoding::encode_as;
-pub use history::MAX_IMAGES;
 pub(crate) use gemini::forget_signature;
+pub use history::MAX_IMAGES;
 use json::{long_text, to_json};
 pub(crate) use simple_schema::simple_schema;
 pub(crate) use tools::{declare, restore_names};

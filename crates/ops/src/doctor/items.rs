@@ -222,7 +222,7 @@ pub(super) struct Held {
 
 impl Held {
     pub(super) fn of(item: &HeldBack) -> Self {
-        let HeldBack { path, what, detail, runs } = item.clone();
+        let HeldBack { path, what, detail, runs, .. } = item.clone();
         Self { what, detail, path: path_text(&path), runs }
     }
 }
