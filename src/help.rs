@@ -7,7 +7,7 @@ use crate::args::Args;
 const GROUPS: [(&str, &str); 4] = [
     ("Commands for past work", "sessions undo redo inspect replay usage"),
     ("Commands for your set-up", "doctor config permissions hooks mcp plugin"),
-    ("Commands for models", "models prompts eval"),
+    ("Commands for models", "models login logout prompts eval"),
     ("Commands for other programs", "acp completions"),
 ];
 
@@ -22,6 +22,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("sessions list --all", "The sessions of every folder"),
     ("sessions search 'rate limit'", "Where did that come up?"),
     ("undo --dry-run", "See what would be taken back"),
+    ("undo --git", "Take back the turn's commits too"),
     ("redo", "Bring back what the last undo took"),
     ("inspect --find 'no new crates'", "Does the model still see this?"),
     ("inspect --request 2", "The exact body of the second request"),
@@ -39,6 +40,9 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("plugin install ./my-plugin", "From a folder"),
     ("plugin marketplace add acme/plugins", "Add a list of plugins on GitHub"),
     ("models --json", "For a script"),
+    ("models --check sonnet", "Does this model work as it is set up?"),
+    ("login chatgpt", "Use your ChatGPT plan"),
+    ("logout chatgpt", "Revoke its tokens"),
     ("prompts show --profile gpt", "All that this profile gives a model"),
     ("prompts eject system", "Copy the system prompt out, to change it"),
     ("eval --model haiku,sonnet --tag easy", "Compare two models"),

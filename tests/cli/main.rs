@@ -36,5 +36,6 @@ mod step;
 mod subagents;
 mod support;
 mod turn;
+mod trust;
 mod usage;
 mod worktrees;

@@ -185,13 +185,18 @@ fn config_sets_gets_and_lists() {
 }
 
 #[test]
-fn a_deny_that_cannot_match_what_was_meant_is_pointed_out() {
-    let scene = Scene::new([]);
-    let whole_path = format!("Read({}/a.pem)", scene.project().display());
-    let doubted = ["Read(**/*.{pem,key})", "Read($HOME/.ssh/**)", "bash(rm *)", &whole_path];
-    let sound = ["Read(/secrets/keys/**)", "Read(//etc/passwd)", "Bash(awk {a,b} *)", "Read(/tmp/**)"];
-    scene.user_settings(json!({"permissions": {"deny": ([doubted, sound].concat())}}));
-    let stderr = scene.ask("go", &[]).stderr;
-    doubted.iter().for_each(|rule| assert_has(&stderr, &format!("`{rule}` may match nothing")));
-    assert_eq!(stderr.lines().count(), doubted.len(), "{stderr}");
+fn a_deny_holds_as_it_was_meant() {
+    let files = ["a.pem", "B.KEY", "whole", "fine"];
+    let steps = files.map(read).into_iter().chain(["cat ~/.keys/a", "rm fine", "git show HEAD:a.pem"].map(Step::bash));
+    let scene = Scene::new(steps);
+    for name in files {
+        scene.write(name, format!("text of {name}"));
+    }
+    scene.write_home(".keys/a", "text of a key");
+    scene.commit("all");
+    let whole_path = format!("Read({}/whole)", scene.project().display());
+    scene.user_settings(json!({"deny": ["Read(**/*.{pem,key})", "Read($HOME/.keys/**)", "bash(rm *)", whole_path]}));
+    scene.ask("go", &[BYPASS]);
+    assert!(scene.last().mentions("text of fine") && scene.exists("fine"));
+    assert!(!["a.pem", "B.KEY", "whole", "a key"].iter().any(|name| scene.last().mentions(&format!("text of {name}"))));
 }

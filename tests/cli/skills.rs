@@ -44,7 +44,9 @@ fn a_typed_command_is_filled_in_and_an_argument_is_never_shell_syntax() {
 fn an_inline_command_goes_through_the_gate() {
     let scene = Scene::new([]);
     scene.write_home(".claude/commands/make.md", "Made: !`touch made`");
-    assert_has(&scene.ask("/make", &[]).stderr, "its command `touch made` was refused");
+    let failed = scene.run(&["-p", "/make"]);
+    assert_has(&failed.stderr, "its command `touch made` was refused");
+    assert_eq!(failed.code, Some(1));
     assert!(!scene.exists("made") && scene.server.count() == 0);
 
     scene.write_home(
@@ -136,5 +138,5 @@ fn a_forked_command_whose_model_fails_is_an_error() {
     scene.write_home(".claude/commands/c.md", "---\ncontext: fork\n---\nwork");
     let run = scene.run(&["-p", "/c"]);
     assert_eq!(run.code, Some(1));
-    assert_has(&run.stdout, "no such thing");
+    assert_has(&run.stderr, "no such thing");
 }

@@ -11,7 +11,7 @@ const BROWSER: &str = r#"note() { echo "$1" > ~/opening; mv ~/opening ~/opened; 
 
 fn opened_address(pty: &mut Pty, workspace: &Workspace) -> String {
     let path = workspace.home().join("opened");
-    pty.wait("Paste that page").until("the browser", |_| path.exists());
+    pty.wait("Approve in the browser").until("the browser", |_| path.exists());
     let address = workspace.read(&path);
     std::fs::remove_file(path).unwrap();
     address.trim().into()
@@ -43,7 +43,7 @@ fn login_takes_a_pasted_address_and_moves_the_session_to_openrouter() {
     pty.enter("/login").wait("Choose a provider").enter("sign in with openrouter");
     let redirect = openrouter.approve(&opened_address(&mut pty, &workspace));
     pty.enter("nonsense").wait("not the address").send(ctrl('u')).paste(&redirect).enter("");
-    pty.wait("Signed in to OpenRouter").wait("% context").gone("Paste that page").enter("hi").done("Hello.");
+    pty.wait("Signed in to OpenRouter").wait("% context").gone("Approve in the browser").enter("hi").done("Hello.");
     assert_eq!(server.last_request().header("authorization"), Some(&*format!("Bearer {}", OpenRouter::KEY)));
 }
 

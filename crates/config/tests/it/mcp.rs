@@ -71,6 +71,8 @@ fn a_folders_servers_wait_for_trust() {
     world.write("repo/.claude/settings.json", json!({"disabledMcpjsonServers": ["db"]}));
     nibiru_config::remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
     assert_eq!(states(&world.untrusted()), [Disabled, HeldBack]);
+    world.write("repo/.claude/settings.json", json!({}));
+    nibiru_config::remember_trust(&world.places(), &world.untrusted().gained()).unwrap();
     ["db", "above"].iter().for_each(|name| set_mcp_server_enabled(&world.places(), name, true).unwrap());
     assert_eq!(states(&world.untrusted()), [Enabled, Enabled]);
 }

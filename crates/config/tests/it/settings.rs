@@ -89,8 +89,8 @@ fn a_bad_entry_costs_only_itself() {
     let lines = |level| {
         config.problems.iter().filter(|it| it.level == level).map(|it| it.line.unwrap()).collect::<Vec<_>>()
     };
-    assert_eq!(lines(Level::Warning), [1, 1, 2, 2, 2, 2, 3, 4, 4, 4]);
-    assert_eq!(lines(Level::Note), [5, 5]);
+    assert_eq!(lines(Level::Warning), [1, 1, 2, 2, 2, 3, 4, 4, 4]);
+    assert_eq!(lines(Level::Note), [2, 5, 5]);
 }
 
 #[test]

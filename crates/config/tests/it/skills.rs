@@ -146,6 +146,10 @@ fn trust_does_not_reach_an_added_directory_or_a_repository_inside() {
         skills.touch(&config, &world.path("repo/vendor/a"))
             && skills.touch(&config, &world.path("repo/web/a"))
     );
+    nibiru_config::remember_trust(&world.places(), &skills.held_back).unwrap();
+    let config = config.reload();
+    let mut skills = Skills::load(&config, &[]);
+    assert!(["repo/vendor/a", "repo/web/a"].iter().all(|path| skills.touch(&config, &world.path(path))));
     assert_eq!(
         ["added", "inside", "own"].map(|name| skills.find(name).unwrap().allowed_tools.len()),
         [0, 0, 1]

@@ -221,8 +221,8 @@ fn the_home_folder_is_never_trusted_for_good() {
 #[test]
 fn a_worktree_shares_trust_and_local_settings_and_a_forged_one_does_not() {
     let mut world = World::new();
-    remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
     world.write("repo/.claude/settings.local.json", json!({"model": "local"}));
+    remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
     world.write("repo/.git/worktrees/w/commondir", "../..\n");
     world.write("repo/.git/worktrees/w/gitdir", format!("{}\n", world.path("w/.git").display()));
     for (start, model) in [("w", Some("local")), ("forged", None)] {

@@ -1,7 +1,7 @@
 use nibiru_host::file::{Encoding, decode, is_binary};
 use proptest::prelude::*;
 
-const TEXT: &str = "# 設定の表を読む\r\ncount = 1\r\n";
+const TEXT: &str = "# 設定の表を読む。このファイルは毎日自動で更新されます。\r\ncount = 1\r\n";
 
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(to_bytes).collect()

@@ -68,7 +68,7 @@ fn errors_say_what_to_mend() {
         (&[ANTHROPIC, ("API_TIMEOUT_MS", "5s")], "", "API_TIMEOUT_MS is `5s`"),
         (&[ANTHROPIC, ("CLAUDE_CODE_USE_BEDROCK", "1")], "", "Amazon Bedrock needs a credential"),
         (&[ANTHROPIC, ("CLAUDE_CODE_USE_BEDROCK", "1")], "anthropic/opus", "CLAUDE_CODE_USE_BEDROCK is set"),
-        (&[("CLAUDE_CODE_USE_VERTEX", "true")], "", "gcloud auth print-access-token"),
+        (&[("CLAUDE_CODE_USE_VERTEX", "true")], "", "gcloud auth application-default login"),
         (
             &[("AWS_BEARER_TOKEN_BEDROCK", "k"), ("AWS_REGION", "example.com/")],
             "",

@@ -176,6 +176,8 @@ fn an_enabled_sandbox_confines_in_every_mode() {
     world.check("make", is(Ask, Confine::Workspace));
     world.setup.sandbox.auto_allow = true;
     world.support = SandboxSupport::Missing;
+    world.check("make", is(Deny, Confine::No));
+    world.setup.sandbox.allow_unsandboxed = true;
     world.check("make", is(Ask, Confine::No));
 }
 

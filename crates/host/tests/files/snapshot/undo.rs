@@ -25,7 +25,11 @@ fn the_users_later_lines_stay() {
     check(["a\n", "A\n", "A\nmine\n"], Merge, "a\nmine\n");
     check(["a\n", "a\nagent\n", "mine\na\nagent\nmine\n"], Merge, "mine\na\nmine\n");
     check(["a\r\nb\r\nc", "A\r\nb\r\nc", "A\r\nb\r\nC"], Merge, "a\r\nb\r\nC");
-    check([r"a\0\n\0", r"A\0\n\0", r"A\0\n\0m\0\n\0"], Merge, "a\0\n\0m\0\n\0");
+    let project = Project::new(r"printf '\xff\xfea\0\n\0' > f");
+    let steps = [project.agent(r"printf '\xff\xfeA\0\n\0' > f")];
+    project.user(r"printf 'm\0\n\0' >> f");
+    project.undo(&steps, Resolution::Keep);
+    assert_eq!(std::fs::read(project.root.join("f")).unwrap(), b"\xff\xfea\0\n\0m\0\n\0");
 }
 
 #[test]
