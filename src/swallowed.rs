@@ -47,7 +47,8 @@ fn suspects(args: &Args) -> Vec<Suspect<'_>> {
     let is_a_path = |value: &str| std::path::Path::new(value).exists();
     let is_a_definition = |value: &str| value.trim_start().starts_with('{') || is_a_path(value);
     let config = &args.config;
-    let flags: [(_, Vec<&str>, &dyn Fn(&str) -> bool); 6] = [
+    type Test<'a> = &'a dyn Fn(&str) -> bool;
+    let flags: [(_, Vec<&str>, Test); 6] = [
         ("--allowedTools", texts(&config.allowed_tools), &names_tools),
         ("--disallowedTools", texts(&config.disallowed_tools), &names_tools),
         ("--tools", texts(args.behaviour.tools.as_deref().unwrap_or_default()), &names_tools),

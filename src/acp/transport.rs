@@ -32,5 +32,5 @@ async fn next_line(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option
     if is_too_long {
         return Ok(Some(format!("a message was over the limit of {MAX_LINE_BYTES} bytes")));
     }
-    Ok((!line.is_empty()).then(|| nibiru_model::foreign_json::mended(line.trim_ascii_end())))
+    Ok((!line.is_empty()).then(|| nibiru_model::foreign_json::fixed(line.trim_ascii_end())))
 }

@@ -139,8 +139,8 @@ impl SdkArgs {
                 "use --plugin-dir with --strict-mcp-config",
             ),
         ];
-        for (flag, is_given, mend) in refused {
-            ensure!(!is_given, "{flag} is not supported; {mend}");
+        for (flag, is_given, fix) in refused {
+            ensure!(!is_given, "{flag} is not supported; {fix}");
         }
         let ignored = [
             (

@@ -35,7 +35,7 @@ mod skills;
 mod step;
 mod subagents;
 mod support;
-mod turn;
 mod trust;
+mod turn;
 mod usage;
 mod worktrees;

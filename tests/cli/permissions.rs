@@ -187,7 +187,10 @@ fn config_sets_gets_and_lists() {
 #[test]
 fn a_deny_holds_as_it_was_meant() {
     let files = ["a.pem", "B.KEY", "whole", "fine"];
-    let steps = files.map(read).into_iter().chain(["cat ~/.keys/a", "rm fine", "git show HEAD:a.pem"].map(Step::bash));
+    let steps = files
+        .map(read)
+        .into_iter()
+        .chain(["cat ~/.keys/a", "rm fine", "git show HEAD:a.pem"].map(Step::bash));
     let scene = Scene::new(steps);
     for name in files {
         scene.write(name, format!("text of {name}"));
@@ -195,8 +198,14 @@ fn a_deny_holds_as_it_was_meant() {
     scene.write_home(".keys/a", "text of a key");
     scene.commit("all");
     let whole_path = format!("Read({}/whole)", scene.project().display());
-    scene.user_settings(json!({"deny": ["Read(**/*.{pem,key})", "Read($HOME/.keys/**)", "bash(rm *)", whole_path]}));
+    scene.user_settings(
+        json!({"deny": ["Read(**/*.{pem,key})", "Read($HOME/.keys/**)", "bash(rm *)", whole_path]}),
+    );
     scene.ask("go", &[BYPASS]);
     assert!(scene.last().mentions("text of fine") && scene.exists("fine"));
-    assert!(!["a.pem", "B.KEY", "whole", "a key"].iter().any(|name| scene.last().mentions(&format!("text of {name}"))));
+    assert!(
+        !["a.pem", "B.KEY", "whole", "a key"]
+            .iter()
+            .any(|name| scene.last().mentions(&format!("text of {name}")))
+    );
 }

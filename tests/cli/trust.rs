@@ -17,7 +17,9 @@ fn command(text: &str) -> Value {
 
 #[test]
 fn a_fresh_clone_runs_nothing_until_a_flag_vouches_for_it() {
-    for (flags, runs) in [(&[][..], false), (&["--trust"], true), (&[BYPASS], true), (&["--setting-sources", "project"], true)] {
+    for (flags, runs) in
+        [(&[][..], false), (&["--trust"], true), (&[BYPASS], true), (&["--setting-sources", "project"], true)]
+    {
         let scene = Scene::new([]);
         let settings = json!({"hooks": {"SessionStart": [{"hooks": [command("touch ran")]}]}});
         scene.write(".claude/settings.json", settings.to_string());

@@ -43,7 +43,11 @@ fn login_takes_a_pasted_address_and_moves_the_session_to_openrouter() {
     pty.enter("/login").wait("Choose a provider").enter("sign in with openrouter");
     let redirect = openrouter.approve(&opened_address(&mut pty, &workspace));
     pty.enter("nonsense").wait("not the address").send(ctrl('u')).paste(&redirect).enter("");
-    pty.wait("Signed in to OpenRouter").wait("% context").gone("Approve in the browser").enter("hi").done("Hello.");
+    pty.wait("Signed in to OpenRouter")
+        .wait("% context")
+        .gone("Approve in the browser")
+        .enter("hi")
+        .done("Hello.");
     assert_eq!(server.last_request().header("authorization"), Some(&*format!("Bearer {}", OpenRouter::KEY)));
 }
 

@@ -1,4 +1,4 @@
-//! Gets one reply, and mends the conversation when the provider will not take it.
+//! Gets one reply, and fixes the conversation when the provider will not take it.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,14 +12,14 @@ use crate::pace::in_batches;
 use crate::turn::Turn;
 use crate::{Ending, Event, lock};
 
-/// How often one request may be mended before the turn gives up.
-const MAX_MENDS: u32 = 8;
+/// How often one request may be fixed before the turn gives up.
+const MAX_FIXES: u32 = 8;
 /// A reply with fewer deltas is never held up for batching.
 const LONG_REPLY: usize = 20;
 
 impl Turn {
     pub(crate) async fn ask_model(&mut self) -> Result<Reply, Ending> {
-        let mut mended = Mended::default();
+        let mut fixed = Fixed::default();
         loop {
             let error = match self.request().await? {
                 Ok(reply) => return Ok(reply),
@@ -32,8 +32,8 @@ impl Turn {
                 }
                 continue;
             }
-            mended.count += 1;
-            if mended.count > MAX_MENDS || !self.mend(&error, &mut mended).await? {
+            fixed.count += 1;
+            if fixed.count > MAX_FIXES || !self.fix(&error, &mut fixed).await? {
                 return Err(Ending::ModelFailed(error));
             }
         }
@@ -107,7 +107,7 @@ impl Turn {
     }
 
     /// Returns whether the request is worth another try.
-    async fn mend(&mut self, error: &Error, mended: &mut Mended) -> Result<bool, Ending> {
+    async fn fix(&mut self, error: &Error, fixed: &mut Fixed) -> Result<bool, Ending> {
         let agent = self.agent.clone();
         let entries = match &error.kind {
             ErrorKind::TooLong { window } => {
@@ -117,15 +117,15 @@ impl Turn {
                 } else if self.remove_images(Removal::by_size)? {
                     return Ok(true);
                 }
-                mended.compactions += 1;
-                return self.make_room(mended.compactions).await;
+                fixed.compactions += 1;
+                return self.make_room(fixed.compactions).await;
             }
             ErrorKind::Overloaded | ErrorKind::ModelNotFound | ErrorKind::Server => {
                 let fell_back = agent.fall_back(error);
                 self.brief().await?;
                 return Ok(fell_back);
             }
-            ErrorKind::RejectedThinking if !mended.thinking => Vec::new(),
+            ErrorKind::RejectedThinking if !fixed.thinking => Vec::new(),
             ErrorKind::RejectedBlock { suspects } => match blame(&agent.journal.view(), suspects) {
                 entries if entries.is_empty() => return Ok(false),
                 entries => entries,
@@ -134,14 +134,14 @@ impl Turn {
         };
         let what = if entries.is_empty() { "the earlier reasoning" } else { "part of the conversation" };
         agent.warn(format!("The provider refused {what}, so nibiru has set it aside. It said: {error}"));
-        mended.thinking = true;
+        fixed.thinking = true;
         agent.journal.record(Record::SetAside { entries, cause: error.message.clone(), notice: None })?;
         Ok(true)
     }
 }
 
 #[derive(Default)]
-struct Mended {
+struct Fixed {
     count: u32,
     compactions: u32,
     thinking: bool,

@@ -157,12 +157,12 @@ fn why_not_frontmatter(path: &Path, text: &str) -> Option<Problem> {
     if !is_fence(lines.next()?) || lines.next().and_then(key_and_value).is_none() {
         return None;
     }
-    let mend = if text.starts_with('-') {
+    let fix = if text.starts_with('-') {
         "close it with a line of `---`"
     } else {
         "put its `---` first in the file"
     };
-    Some(Problem::new(path, format!("the frontmatter is read as text; {mend}")).at(1))
+    Some(Problem::new(path, format!("the frontmatter is read as text; {fix}")).at(1))
 }
 
 /// Without what a paste from a terminal or a web page brings along, which would hide a key such as `tools`.

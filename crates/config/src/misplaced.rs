@@ -5,7 +5,7 @@ use crate::{Config, Layer, Problem};
 const SERVERS: &str = "servers go in .mcp.json at the top of the project, or are added with `nibiru mcp add`";
 const HOOKS: &str = "outside a plugin, hooks go under `hooks` in settings.json";
 
-/// A name inside a folder such as `.claude`, and the mend.
+/// A name inside a folder such as `.claude`, and the fix.
 const MISPLACED: [(&str, &str); 10] = [
     (".mcp.json", SERVERS),
     ("mcp.json", SERVERS),
@@ -27,10 +27,10 @@ impl Config {
         let candidates = folders
             .iter()
             .flatten()
-            .flat_map(|folder| MISPLACED.iter().map(move |(name, mend)| (folder.path.join(name), mend)));
+            .flat_map(|folder| MISPLACED.iter().map(move |(name, fix)| (folder.path.join(name), fix)));
         candidates
             .filter(|(path, _)| *path != own_state && path.exists())
-            .map(|(path, mend)| Problem::new(path, format!("is not read; {mend}")).into_note())
+            .map(|(path, fix)| Problem::new(path, format!("is not read; {fix}")).into_note())
             .collect()
     }
 }

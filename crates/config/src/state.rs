@@ -90,5 +90,5 @@ fn decode<T: DeserializeOwned>(path: &Path, text: &str, newest: u64) -> Result<T
         return Err(version.problem(format!("this nibiru reads version {newest}; update nibiru")));
     }
     // serde's message would quote the value, which may be a key.
-    T::deserialize(top.value).map_err(|_| top.problem("is not as nibiru wrote it; mend or delete the file"))
+    T::deserialize(top.value).map_err(|_| top.problem("is not as nibiru wrote it; fix or delete the file"))
 }

@@ -48,8 +48,8 @@ pub fn read_piped(limit: u64, is_optional: bool, tell: &dyn Fn(&str)) -> io::Res
     let mut bytes = Vec::new();
     Stdin.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        let mend = format!("it is over {} MB; save it in a file and name that in the prompt", limit >> 20);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, mend));
+        let fix = format!("it is over {} MB; save it in a file and name that in the prompt", limit >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, fix));
     }
     Ok(Some(file::decode(&bytes).into()))
 }

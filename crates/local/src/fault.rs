@@ -28,8 +28,8 @@ pub(crate) enum Fault {
     DiskFull { folder: PathBuf, missing: u64 },
     #[error("{}: {source}", .path.display())]
     Io { path: PathBuf, source: io::Error },
-    #[error("cannot use {} as a model: {problem}. {mend}", .path.display())]
-    Unusable { path: PathBuf, problem: String, mend: &'static str },
+    #[error("cannot use {} as a model: {problem}. {fix}", .path.display())]
+    Unusable { path: PathBuf, problem: String, fix: &'static str },
     #[error("{0}")]
     Model(String),
 }

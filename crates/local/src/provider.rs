@@ -143,7 +143,7 @@ struct Source {
 
 impl Source {
     fn load(&self, job: &Job) -> Result<Engine> {
-        let (path, mend) = match &self.weights {
+        let (path, fix) = match &self.weights {
             Weights::Default => (
                 install::ensure(&SMOLLM3, &self.models_dir, &self.hub, job)?,
                 "Delete the file, and it will be downloaded again",
@@ -154,16 +154,16 @@ impl Source {
             ),
         };
         let cache = PromptCache::new(&self.models_dir, &path);
-        Engine::load(&path, cache, job).map_err(|fault| blame(fault, &path, mend))
+        Engine::load(&path, cache, job).map_err(|fault| blame(fault, &path, fix))
     }
 }
 
 /// Whatever fails during loading is the file's fault.
-fn blame(fault: Fault, path: &Path, mend: &'static str) -> Fault {
+fn blame(fault: Fault, path: &Path, fix: &'static str) -> Fault {
     let problem = match fault {
         Fault::Model(problem) => problem,
         Fault::Io { source, .. } => source.to_string(),
         other => return other,
     };
-    Fault::Unusable { path: path.to_owned(), problem, mend }
+    Fault::Unusable { path: path.to_owned(), problem, fix }
 }

@@ -71,7 +71,7 @@ pub struct SignIn {
 
 enum Vendor {
     ChatGpt(Box<chatgpt::Authorization>),
-    OpenRouter(openrouter::Authorization),
+    OpenRouter(Box<openrouter::Authorization>),
 }
 
 /// What a sign-in has led to.
@@ -96,7 +96,7 @@ impl SignIn {
             }
             Method::OpenRouter => {
                 let vendor = openrouter::Authorization::new(config)?;
-                (vendor.url(&attempt), Vendor::OpenRouter(vendor))
+                (vendor.url(&attempt), Vendor::OpenRouter(vendor.into()))
             }
         };
         let (sender, pasted) = mpsc::channel(1);

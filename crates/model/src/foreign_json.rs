@@ -4,19 +4,19 @@ use serde::de::DeserializeOwned;
 
 /// The error is that of the text as it came.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
-    serde_json::from_slice(json).or_else(|error| serde_json::from_str(&mended(json)).map_err(|_| error))
+    serde_json::from_slice(json).or_else(|error| serde_json::from_str(&fixed(json)).map_err(|_| error))
 }
 
 /// Without a BOM, with U+FFFD for whatever is no character, and with null for whatever is no number.
 ///
 /// JavaScript and Python write half of a surrogate pair when a string was cut between the two, and Python writes `NaN`.
-pub fn mended(json: &[u8]) -> String {
+pub fn fixed(json: &[u8]) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let json = String::from_utf8_lossy(json);
-    let (mut mended, mut rest) = (String::with_capacity(json.len()), json.trim_start_matches('\u{feff}'));
+    let (mut fixed, mut rest) = (String::with_capacity(json.len()), json.trim_start_matches('\u{feff}'));
     let mut in_string = false;
     while let Some(at) = if in_string { rest.find(['"', '\\']) } else { rest.find(['"', 'N', 'I', '-']) } {
-        mended += &rest[..at];
+        fixed += &rest[..at];
         rest = &rest[at..];
         in_string ^= rest.starts_with('"');
         let no_number = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word));
@@ -27,10 +27,10 @@ pub fn mended(json: &[u8]) -> String {
             _ if rest.starts_with(r"\\") || rest.starts_with(r#"\""#) => (2, &rest[..2]),
             _ => (1, &rest[..1]),
         };
-        mended += text;
+        fixed += text;
         rest = &rest[length..];
     }
-    mended + rest
+    fixed + rest
 }
 
 #[cfg(test)]

@@ -13,17 +13,17 @@ pub struct Rule {
     specifier: Option<String>,
 }
 
-/// Says what is wrong with a rule and how to mend it.
+/// Says what is wrong with a rule and how to fix it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{rule}` is not a valid rule: {mend}")]
+#[error("`{rule}` is not a valid rule: {fix}")]
 pub struct RuleError {
     rule: String,
-    mend: String,
+    fix: String,
 }
 
 impl RuleError {
-    fn new(rule: &str, mend: impl Into<String>) -> Self {
-        Self { rule: rule.chars().take(200).collect(), mend: mend.into() }
+    fn new(rule: &str, fix: impl Into<String>) -> Self {
+        Self { rule: rule.chars().take(200).collect(), fix: fix.into() }
     }
 }
 
@@ -31,7 +31,7 @@ impl Rule {
     /// Old tool names are replaced (`Task` by `Agent`), and `Tool(*)` is read as `Tool`.
     pub fn parse(text: &str) -> Result<Self, RuleError> {
         let text = text.trim();
-        let fail = |mend: &str| Err(RuleError::new(text, mend));
+        let fail = |fix: &str| Err(RuleError::new(text, fix));
         if text.len() > MAX_RULE_BYTES {
             return fail(&format!("it is over {MAX_RULE_BYTES} bytes; shorten it with `*`"));
         }

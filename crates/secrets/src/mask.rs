@@ -25,7 +25,9 @@ pub(crate) fn places_of_masks(text: &str) -> impl Iterator<Item = Range<usize>> 
         let from = end.saturating_sub(MAX_LABEL_BYTES + 1);
         let start = from + memchr::memrchr3(b'[', b']', b'\n', &text.as_bytes()[from..end])?;
         let label = &text[start + 1..end];
-        (text.as_bytes()[start] == b'[' && (label.chars().all(is_name_character) || [API_KEY, PASSWORD].contains(&label))).then_some(start..end + END.len())
+        (text.as_bytes()[start] == b'['
+            && (label.chars().all(is_name_character) || [API_KEY, PASSWORD].contains(&label)))
+        .then_some(start..end + END.len())
     })
 }
 

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot {action} {}: {source}.{}", path.display(), mend(source))]
+    #[error("cannot {action} {}: {source}.{}", path.display(), fix(source))]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error(
         "session {0} is open in another nibiru process. Wait for that one to end, or add --fork-session to go on in a copy."
@@ -25,7 +25,7 @@ impl Error {
     }
 }
 
-fn mend(error: &io::Error) -> &'static str {
+fn fix(error: &io::Error) -> &'static str {
     use io::ErrorKind::{NotADirectory, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
     match error.kind() {
         StorageFull | QuotaExceeded => " Free some space and try again; -c resumes a session.",

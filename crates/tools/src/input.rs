@@ -11,8 +11,8 @@ use serde_path_to_error::{Path, Segment};
 
 use crate::Failure;
 
-/// Each mend parses the input again.
-const MAX_MENDS: usize = 200;
+/// Each fix parses the input again.
+const MAX_FIXES: usize = 200;
 
 /// The schema of `T`, without the noise that costs tokens or that providers refuse.
 pub fn schema_of<T: JsonSchema>() -> Value {
@@ -47,13 +47,13 @@ fn simplify(schema: &mut Schema) {
 /// Slips with one meaning are accepted: null for an optional field, `2.0` for `2`, and JSON sent inside a string.
 pub fn parse_input<T: DeserializeOwned>(input: &Value) -> Result<T, Failure> {
     let mut input = Cow::Borrowed(input);
-    let mut mends = 0..MAX_MENDS;
+    let mut fixes = 0..MAX_FIXES;
     loop {
         let error = match serde_path_to_error::deserialize(&*input) {
             Ok(parsed) => return Ok(parsed),
             Err(error) => error,
         };
-        if mends.next().and_then(|_| mend(input.to_mut(), error.path())).is_none() {
+        if fixes.next().and_then(|_| fix(input.to_mut(), error.path())).is_none() {
             return Err(match error.path().to_string().as_str() {
                 "." => format!("Invalid input: {}.", error.inner()).into(),
                 field => format!("Invalid input in `{field}`: {}.", error.inner()).into(),
@@ -63,7 +63,7 @@ pub fn parse_input<T: DeserializeOwned>(input: &Value) -> Result<T, Failure> {
 }
 
 /// Rewrites the value that was refused at `path`, if it is one of the accepted slips.
-fn mend(input: &mut Value, path: &Path) -> Option<()> {
+fn fix(input: &mut Value, path: &Path) -> Option<()> {
     let mut value = input;
     let mut segments = path.iter().peekable();
     while let Some(segment) = segments.next() {

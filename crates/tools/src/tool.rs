@@ -86,7 +86,7 @@ impl Output {
     }
 }
 
-/// Why a call failed, in words that tell the model what to mend.
+/// Why a call failed, in words that tell the model what to fix.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Failure {
     pub message: String,

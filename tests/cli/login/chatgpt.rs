@@ -147,7 +147,12 @@ fn tokens_reach_neither_the_model_nor_the_log() {
     let cat = Step::bash(&format!("cat ~/{ACCOUNT}"));
     scene.server.push([openai.guard(cat.clone()), openai.guard(cat)]);
     scene.ask("go", &[BYPASS]);
-    assert_eq!(scene.last().last_result().matches("hidden by nibiru").count(), 2, "{}", scene.last().last_result());
+    assert_eq!(
+        scene.last().last_result().matches("hidden by nibiru").count(),
+        2,
+        "{}",
+        scene.last().last_result()
+    );
     assert!(!scene.last().mentions("made-up") && !scene.read(scene.log()).contains("made-up"));
 }
 

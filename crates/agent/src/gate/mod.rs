@@ -126,7 +126,7 @@ impl Passed {
         Self { input: call.input, result, structured, refusal: None, ran_a_program: false, ending: None }
     }
 
-    /// A call that the model has to mend.
+    /// A call that the model has to fix.
     fn invalid(call: CallInfo, message: &str) -> Self {
         let mut passed = Self::failed(call, message);
         passed.result.content = vec![Content::text(format!("<tool_use_error>{message}</tool_use_error>"))];

@@ -45,7 +45,7 @@ impl Agent {
         self.mcp.search_tools.iter().filter(|_| self.searches()).cloned().collect()
     }
 
-    /// Waits for the server of a tool that is not there yet. The error tells the model how to mend its call.
+    /// Waits for the server of a tool that is not there yet. The error tells the model how to fix its call.
     pub(crate) async fn prepare_call(&self, call: &CallInfo) -> Result<(), String> {
         let find = || self.tools().into_iter().find(|tool| tool.name() == call.tool);
         if call.tool.starts_with("mcp__") && find().is_none() {

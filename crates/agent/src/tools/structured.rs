@@ -59,9 +59,7 @@ impl Tool for StructuredOutput {
     fn intent(&self, input: &Value, _: &Path) -> Result<Intent, Failure> {
         let (schemas, index) = compile_schema(&self.0)?;
         let fits = schemas.validate(self.answer(input), index);
-        fits.map_err(|error| {
-            format!("The output does not fit the schema. Mend it and call again.\n{error}")
-        })?;
+        fits.map_err(|error| format!("The output does not fit the schema. Fix it and call again.\n{error}"))?;
         Ok(Intent { subject: String::new(), effects: Vec::new() })
     }
 

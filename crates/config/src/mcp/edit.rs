@@ -44,7 +44,7 @@ pub fn add_mcp_server(
         remember_own_edit(places, &[server.held_back()])?;
         edit_json(&path, Readers::Anyone, |top| {
             let servers = servers_of(top)
-                .ok_or_else(|| Problem::new(&path, "`mcpServers` is not an object; mend it first"))?;
+                .ok_or_else(|| Problem::new(&path, "`mcpServers` is not an object; fix it first"))?;
             servers.get(name).map_or(Ok(()), |_| Err(taken()))?;
             servers.append(name, input(definition));
             Ok(())

@@ -99,7 +99,7 @@ fn check_version(path: &Path, version: &Value) -> Result<(), Problem> {
 }
 
 fn damaged(path: &Path) -> Problem {
-    Problem::new(path, "is not as nibiru wrote it; mend or delete the file")
+    Problem::new(path, "is not as nibiru wrote it; fix or delete the file")
 }
 
 fn update<R>(

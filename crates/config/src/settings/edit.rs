@@ -165,7 +165,7 @@ impl SettingsFile {
     }
 
     fn misshapen(&self, key: &str, shape: &str) -> Problem {
-        Problem::new(&self.path, format!("`{key}` is not {shape}; mend or remove it first"))
+        Problem::new(&self.path, format!("`{key}` is not {shape}; fix or remove it first"))
     }
 
     fn edit<R>(&self, change: impl FnOnce(&CstObject) -> Result<R, Problem>) -> Result<R, Problem> {

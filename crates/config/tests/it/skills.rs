@@ -134,7 +134,7 @@ fn an_untrusted_skill_is_text_only_and_replaces_no_built_in() {
 
 #[test]
 fn trust_does_not_reach_an_added_directory_or_a_repository_inside() {
-    let world = World::new();
+    let mut world = World::new();
     nibiru_config::remember_trust(&world.places(), &world.untrusted().held_back()).unwrap();
     world.write("repo/vendor/.git/HEAD", "");
     for (dir, name) in [("lib", "added"), ("repo/vendor", "inside"), ("repo/web", "own")] {
@@ -146,7 +146,9 @@ fn trust_does_not_reach_an_added_directory_or_a_repository_inside() {
         skills.touch(&config, &world.path("repo/vendor/a"))
             && skills.touch(&config, &world.path("repo/web/a"))
     );
-    nibiru_config::remember_trust(&world.places(), &skills.held_back).unwrap();
+    assert!(skills.find("own").unwrap().allowed_tools.is_empty());
+    world.start = "repo/web";
+    nibiru_config::remember_trust(&world.places(), &world.untrusted().gained()).unwrap();
     let config = config.reload();
     let mut skills = Skills::load(&config, &[]);
     assert!(["repo/vendor/a", "repo/web/a"].iter().all(|path| skills.touch(&config, &world.path(path))));

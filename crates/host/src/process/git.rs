@@ -61,6 +61,22 @@ pub async fn git_spec(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Spec> 
     spec_with(Filters::UsersOwn, cwd, env, args).await
 }
 
+/// As [`git`], for a caller that blocks. `adjust` may set stdin or a timeout.
+pub fn git_blocking(
+    cwd: &Path,
+    env: &Env,
+    args: &[&str],
+    adjust: impl FnOnce(Spec) -> Spec + Send,
+) -> io::Result<Finished> {
+    let call = async { run(adjust(git_spec(cwd, env, args).await?)).await };
+    let wait = || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(call);
+    // The caller may be on a runtime's thread, where no other can start.
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, wait)?;
+        thread.join().map_err(|_| io::Error::other("git's thread crashed"))?
+    })
+}
+
 /// For a stranger's files, whose `.gitattributes` must not start even the user's own filters.
 pub async fn git_spec_without_filters(cwd: &Path, env: &Env, args: &[&str]) -> io::Result<Spec> {
     spec_with(Filters::None, cwd, env, args).await

@@ -16,7 +16,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 pub use child::Child;
-pub use git::{Repository, git, git_spec, git_spec_without_filters, without_repository};
+pub use git::{Repository, git, git_blocking, git_spec, git_spec_without_filters, without_repository};
 pub use pipe::Pipe;
 pub use run::{End, Finished, Spec, run};
 pub use spawn::Program;

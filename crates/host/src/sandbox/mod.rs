@@ -76,7 +76,7 @@ pub enum Support {
 #[error("The sandbox is not available: {why}.{}", install.as_ref().map(|how| format!(" To get it: {how}")).unwrap_or_default())]
 pub struct Missing {
     pub why: String,
-    /// The command that mends it.
+    /// The command that fixes it.
     pub install: Option<String>,
 }
 

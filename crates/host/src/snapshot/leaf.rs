@@ -114,7 +114,7 @@ impl Leaf {
     }
 
     /// Its state, in the form of one of `known` if that names this file or folder, or a copy of it.
-    pub(super) fn as_one_of<'a>(self, path: &Path, known: impl IntoIterator<Item = &'a State>) -> State {
+    pub(super) fn into_one_of<'a>(self, path: &Path, known: impl IntoIterator<Item = &'a State>) -> State {
         let in_form_of = |known: &State| {
             let id = if known.folder_id().is_some() { Identity::at(path)? } else { self.stamp.id() };
             let is_it = self.state != State::Absent && known.id()?.resembles(id);

@@ -19,6 +19,7 @@ mod git;
 mod history;
 mod identity;
 mod journal;
+mod keeper;
 mod leaf;
 mod merge;
 mod moves;

@@ -120,7 +120,7 @@ impl Snapshots {
         // A file that is recognised need not be read.
         let file_bytes = if id.is_some() { 0 } else { self.config.limits.file_bytes };
         Leaf::observe(path, super::leaf::Saver { file_bytes, ..self.saver(Purpose::Rewind) })
-            .as_one_of(path, known)
+            .into_one_of(path, known)
     }
 
     /// A change that may be somebody else's counts as theirs. If that leaves nothing to do, it is asked about.

@@ -225,7 +225,7 @@ impl Scan<'_> {
         folder.walk(place.path, &mut |parent, name, state| {
             self.record(place, || {
                 let path = parent.join(name);
-                let now = Leaf::observe(&path, self.saver).as_one_of(&path, [state]);
+                let now = Leaf::observe(&path, self.saver).into_one_of(&path, [state]);
                 (now != *state).then(|| Change::new(path, state.clone(), now))
             });
         });

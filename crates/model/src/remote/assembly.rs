@@ -140,7 +140,7 @@ impl<'a> Assembly<'a> {
     }
 }
 
-/// Groq checks calls itself and ends the stream over a bad one. The model can mend it if it is told.
+/// Groq checks calls itself and ends the stream over a bad one. The model can fix it if it is told.
 fn rejected_call(error: &Value) -> Option<Call> {
     let written = error["failed_generation"].as_str().filter(|_| error["code"] == "tool_use_failed")?;
     let parsed: Value = serde_json::from_str(written).unwrap_or_default();

@@ -143,7 +143,8 @@ impl Refusal<'_> {
         for (path, words) in OPTIONS.iter().filter(|_| self.complaint.place().is_none()) {
             let Some(value) = body.pointer(&format!("/{}", path.replace('.', "/"))) else { continue };
             let is_above_high = string(value).parse().is_ok_and(|effort: Effort| effort > Effort::High);
-            let is_about_value = ["value", string(value)].iter().any(|word| self.complaint.place_of(word).is_some());
+            let is_about_value =
+                ["value", string(value)].iter().any(|word| self.complaint.place_of(word).is_some());
             let adaptation = if is_above_high && is_about_value {
                 Adaptation::HighestEffort(Effort::High)
             } else {

@@ -82,7 +82,7 @@ fn a_refused_part_is_changed_once_and_stays_changed() {
         assert!(exchange.outcome.is_ok() && notices.len() == 1, "{said}: {:?} {notices:?}", exchange.outcome);
         send(&*model, &request).reply();
         assert_eq!(server.count(), 3, "{said}");
-        assert!(!server.last_request().header("anthropic-beta").is_some_and(|_| part == "block_binding"));
+        assert!(part != "block_binding" || server.last_request().header("anthropic-beta").is_none());
         let rebuilt = encode_as(&model.encoding().unwrap(), &request).unwrap();
         assert_eq!(rebuilt.json, server.last_request().bytes, "{said}");
     }

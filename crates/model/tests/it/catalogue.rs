@@ -169,8 +169,7 @@ fn a_refresh_reads_each_providers_form_of_list() {
         let (server, folder) = (Server::play([]).page(path, page), Workspace::new());
         let host = hosts().iter().find(|host| host.name == provider).unwrap();
         let at = |url: &str| {
-            models(&[(&host.key_variable, "k"), (&host.base_url_variable, url)])
-                .with_lists_in(folder.home().into())
+            models(&[(&host.key_variable, "k"), (&host.base_url_variable, url)]).with_lists_in(folder.home())
         };
         let [(_, list)] = &block_on(at(&server.url()).refresh())[..] else { panic!("{provider}") };
         let list = list.as_ref().unwrap();
@@ -189,7 +188,7 @@ fn a_version_1_list_opens_and_a_damaged_one_is_ignored() {
     let (folder, stored) = (Workspace::new(), include_str!("model-list-version-1.json"));
     for (text, expected) in [(stored, (64_000, Some(1.0))), (&stored[..60], (128_000, None))] {
         std::fs::write(folder.home().join("openrouter.json"), text).unwrap();
-        let models = models(&KEYS).with_lists_in(folder.home().into());
+        let models = models(&KEYS).with_lists_in(folder.home());
         assert_eq!(figures(&models, "openrouter/maker/new-model"), expected);
     }
 }

@@ -68,7 +68,7 @@ impl Rewrite for NotebookEdit {
             current.require_fresh("the edit")?;
         }
         let notebook = Notebook::parse(&old.text).map_err(|error| {
-            format!("{} is not a valid notebook: {error}. Mend its JSON with Edit.", self.notebook_path)
+            format!("{} is not a valid notebook: {error}. Fix its JSON with Edit.", self.notebook_path)
         })?;
         let index = self.cell_id.as_deref().map(|id| find(&notebook, id)).transpose()?;
         let target = index.filter(|_| self.edit_mode != Mode::Insert).map(|index| &notebook.cells[index]);

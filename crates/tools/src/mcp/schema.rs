@@ -1,6 +1,6 @@
-//! Mends the slips in a tool's schema for which a provider would refuse the whole request.
+//! Fixes the slips in a tool's schema for which a provider would refuse the whole request.
 //!
-//! A mend only ever widens what the model may send; the server still checks its own input.
+//! A fix only ever widens what the model may send; the server still checks its own input.
 //! Each wire sees to the rest: long names, and a root that is not one object.
 
 use serde_json::{Map, Value, json};
@@ -13,7 +13,7 @@ const BOUNDS: [&str; 4] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveM
 
 pub(super) fn adapt(declared: &Value) -> Value {
     let mut schema = if declared.is_object() { declared.clone() } else { json!({}) };
-    mend(&mut schema, declared);
+    fix(&mut schema, declared);
     schema["type"] = "object".into();
     if schema.get("properties").is_none() {
         schema["properties"] = json!({});
@@ -22,7 +22,7 @@ pub(super) fn adapt(declared: &Value) -> Value {
 }
 
 /// JSON is parsed to a depth of 128 at most, which bounds the recursion.
-fn mend(schema: &mut Value, root: &Value) {
+fn fix(schema: &mut Value, root: &Value) {
     let Value::Object(fields) = schema else {
         if !schema.is_boolean() {
             *schema = json!({});
@@ -39,12 +39,12 @@ fn mend(schema: &mut Value, root: &Value) {
     for (key, value) in fields {
         match value {
             Value::Object(table) if HOLD_A_TABLE.contains(&key.as_str()) => {
-                table.values_mut().for_each(|inner| mend(inner, root))
+                table.values_mut().for_each(|inner| fix(inner, root))
             }
             Value::Array(list) if HOLD_A_LIST.contains(&key.as_str()) => {
-                list.iter_mut().for_each(|inner| mend(inner, root))
+                list.iter_mut().for_each(|inner| fix(inner, root))
             }
-            inner if HOLD_ONE.contains(&key.as_str()) => mend(inner, root),
+            inner if HOLD_ONE.contains(&key.as_str()) => fix(inner, root),
             _ => {}
         }
     }

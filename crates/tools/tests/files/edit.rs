@@ -51,7 +51,12 @@ fn encodings_survive() {
     check(latin1("the café sells a crème brûlée"), "café", "thé", latin1("the thé sells a crème brûlée"));
     // The second byte of 表 is a backslash, and ∵ has two spellings.
     let japanese = |text| [&SHIFT_JIS.encode(text).0[..], b"\x87\x9a"].concat();
-    check(japanese("このファイルは毎日更新されます。設定の表を読む \\"), "\\", "書く", japanese("このファイルは毎日更新されます。設定の表を読む 書く"));
+    check(
+        japanese("このファイルは毎日更新されます。設定の表を読む \\"),
+        "\\",
+        "書く",
+        japanese("このファイルは毎日更新されます。設定の表を読む 書く"),
+    );
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    /// `entered` gets the trimmed text. Its error is shown, and the text stays to be mended.
+    /// `entered` gets the trimmed text. Its error is shown, and the text stays to be fixed.
     pub(crate) fn new(
         title: impl Into<String>,
         about: impl Into<String>,

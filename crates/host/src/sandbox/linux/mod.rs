@@ -41,7 +41,7 @@ const INSTALLERS: &[(&str, &str)] = &[
     ("apk", "sudo apk add bubblewrap"),
 ];
 const APPARMOR_SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
-const APPARMOR_MEND: &str = "echo 'profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' \
+const APPARMOR_FIX: &str = "echo 'profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' \
     | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap";
 
 pub(super) struct Backend {
@@ -76,7 +76,7 @@ impl Backend {
             };
             let restricted = std::fs::read(APPARMOR_SWITCH).is_ok_and(|switch| switch.starts_with(b"1"));
             missing =
-                Missing { why: error.to_string(), install: restricted.then(|| APPARMOR_MEND.to_owned()) };
+                Missing { why: error.to_string(), install: restricted.then(|| APPARMOR_FIX.to_owned()) };
         }
         backend.way = Way::LandlockAlone(missing.clone());
         try_out(|program| backend.spawn(terms, program)).await.map_err(|_| missing)?;

@@ -45,13 +45,7 @@ impl Git {
     }
 
     fn feed(&self, args: &[&str], stdin: Vec<u8>) -> io::Result<Vec<u8>> {
-        let call = async {
-            process::run(Spec { stdin, ..process::git_spec(&self.root, &self.env, args).await? }).await
-        };
-        let run = || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(call);
-        // The caller may be on a runtime's thread, where no other can start.
-        let finished = std::thread::scope(|scope| scope.spawn(run).join())
-            .map_err(|_| io::Error::other("git's thread crashed"))??;
+        let finished = process::git_blocking(&self.root, &self.env, args, |spec| Spec { stdin, ..spec })?;
         if !finished.succeeded() || finished.cut {
             return Err(io::Error::other(format!("git {} failed: {}", args[0], finished.stderr_text())));
         }

@@ -96,7 +96,7 @@ impl Request<'_> {
                 "it is a binary file. Inspect it in Bash, with file, strings or xxd",
             ));
         }
-        // A notebook that does not parse, as in a merge conflict, is shown as text so that it can be mended.
+        // A notebook that does not parse, as in a merge conflict, is shown as text so that it can be fixed.
         if extension == "ipynb"
             && let Ok(bytes) = whole()
             && let Ok(notebook) = Notebook::parse(&file::decode(&bytes))

@@ -57,7 +57,7 @@ fn stand_in(json: &[u8], asked: Option<&RequestId>) -> Option<ServerJsonRpcMessa
 #[derive(Clone)]
 pub(super) struct Mending<C>(pub(super) C);
 
-fn mended(events: BoxedSseResponse, asked: Option<RequestId>) -> BoxedSseResponse {
+fn fixed(events: BoxedSseResponse, asked: Option<RequestId>) -> BoxedSseResponse {
     // Nearly every event is sound, and goes on as it came.
     let is_doubtful =
         |data: &&String| matches!(serde_json::from_str(data), Err(_) | Ok(ServerJsonRpcMessage::Error(_)));
@@ -101,7 +101,7 @@ impl<C: StreamableHttpClient + Sync> StreamableHttpClient for Mending<C> {
         };
         let posted = self.0.post_message_with_response_limits(uri, message, session, token, headers, limits);
         Ok(match posted.await? {
-            Posted::Sse(events, session) => Posted::Sse(mended(events, asked), session),
+            Posted::Sse(events, session) => Posted::Sse(fixed(events, asked), session),
             Posted::Json(answer, session) => Posted::Json(addressed(answer, asked.as_ref()), session),
             other => other,
         })
@@ -125,7 +125,7 @@ impl<C: StreamableHttpClient + Sync> StreamableHttpClient for Mending<C> {
         token: Option<String>,
         headers: Headers,
     ) -> Result<BoxedSseResponse, StreamableHttpError<C::Error>> {
-        Ok(mended(self.0.get_stream(uri, session, last_event, token, headers).await?, None))
+        Ok(fixed(self.0.get_stream(uri, session, last_event, token, headers).await?, None))
     }
 
     async fn get_stream_with_max_sse_event_size(
@@ -139,6 +139,6 @@ impl<C: StreamableHttpClient + Sync> StreamableHttpClient for Mending<C> {
     ) -> Result<BoxedSseResponse, StreamableHttpError<C::Error>> {
         let events =
             self.0.get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, most);
-        Ok(mended(events.await?, None))
+        Ok(fixed(events.await?, None))
     }
 }
