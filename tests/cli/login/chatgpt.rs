@@ -144,15 +144,12 @@ fn tokens_reach_neither_the_model_nor_the_log() {
     let (openai, scene) = signed_in();
     // The session sees them replaced while it runs.
     openai.state().access_token = None;
-    let cat = Step::bash(&format!("cat ~/{ACCOUNT}"));
+    // The gate refuses a command that names the file.
+    scene.write("show.sh", format!("cat ~/{ACCOUNT}"));
+    let cat = Step::bash("sh show.sh");
     scene.server.push([openai.guard(cat.clone()), openai.guard(cat)]);
     scene.ask("go", &[BYPASS]);
-    assert_eq!(
-        scene.last().last_result().matches("hidden by nibiru").count(),
-        2,
-        "{}",
-        scene.last().last_result()
-    );
+    assert_eq!(scene.last().last_result().matches("hidden by nibiru").count(), 2);
     assert!(!scene.last().mentions("made-up") && !scene.read(scene.log()).contains("made-up"));
 }
 

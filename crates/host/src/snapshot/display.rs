@@ -9,15 +9,19 @@ use super::{Origin, Snapshots, State, Step};
 use crate::file::FileChange;
 
 const MAX_DIFFS: usize = 100;
+const MAX_LISTED: usize = 10_000;
 const MAX_DIFF_TIME: Duration = Duration::from_secs(1);
 
 impl Snapshots {
-    /// The step's first 100 edits to files and symlinks. They may quote ignored files, such as a `.env`.
+    /// The step's edits to files and symlinks, the first 100 with their lines. They may quote ignored files, such as a `.env`.
     pub fn file_changes(&self, step: &Step) -> Vec<FileChange> {
         let mut differ = Differ::new(self);
-        let edits = step.changes.iter().filter(|change| change.origin.is_edit());
-        let changes = edits.filter_map(|change| differ.diff(&change.path, &change.before, &change.after));
-        changes.take(MAX_DIFFS).collect()
+        let mut edits: Vec<_> = step.changes.iter().filter(|change| change.origin.is_edit()).collect();
+        // A thousand data files must not push the source files off the list.
+        edits.sort_by_key(|change| change.before.id().or(change.after.id()).is_some());
+        let changes =
+            edits.into_iter().filter_map(|change| differ.diff(&change.path, &change.before, &change.after));
+        changes.take(MAX_LISTED).collect()
     }
 
     /// What `steps` have contributed to the files as they are now, without anybody else's changes or git's.

@@ -94,13 +94,16 @@ impl Snapshots {
         let going_back: HashSet<_> = context.git.iter().map(|change| &*change.root).collect();
         let repositories: HashSet<_> =
             steps.iter().flat_map(|step| &step.git).map(|change| &*change.root).collect();
+        let has_user_switched = steps.iter().rfind(|step| !step.is_empty()).is_some_and(context.is_elsewhere);
         let plan = |(path, history): (&&Path, &Vec<Event>)| {
             let repository = path.ancestors().find(|above| repositories.contains(above));
             let mut file =
                 self.plan_history(history, repository.is_some_and(|root| going_back.contains(root)))?;
-            if file.outcome == Outcome::Merge
-                && history.iter().any(|event| (context.is_elsewhere)(&steps[event.step]))
-            {
+            let was_elsewhere = |event: &Event| (context.is_elsewhere)(&steps[event.step]);
+            // A branch that the agent made from its own work has the same files.
+            let has_other_version =
+                has_user_switched || history.iter().any(|event| event.change.origin.is_of_git());
+            if file.outcome == Outcome::Merge && has_other_version && history.iter().any(was_elsewhere) {
                 (file.outcome, file.doubt) = (Outcome::Conflict, Some(Origin::OtherBranch));
             }
             Some(file)

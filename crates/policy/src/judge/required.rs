@@ -16,6 +16,8 @@ impl Judge<'_> {
         };
         if !self.action.effects.iter().all(only_reads) {
             self.add(self.action.tool, Decision::Ask, reason.clone());
+            // No allow rule would spare this question.
+            self.verdict.suggestions.clear();
         }
     }
 
