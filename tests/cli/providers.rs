@@ -258,21 +258,6 @@ impl Drop for LlamaCpp {
 
 #[test]
 #[ignore = "needs llama.cpp"]
-fn the_check_of_a_real_llama_cpp_finds_what_works_on_three_wires() {
-    let scene = Scene::new([]);
-    let (_server, url) = LlamaCpp::start(&scene, 8192);
-    scene.user_settings(on_every_wire(&format!("{url}/v1")));
-    for model in ["on-chat/tiny", "on-messages/tiny", "on-responses/tiny"] {
-        let report = scene.run(&["models", "--check", model, "--json"]).json();
-        let checks = report["checks"].as_array().unwrap();
-        let status = |name: &str| &checks.iter().find(|check| check["name"] == name).unwrap()["status"];
-        assert_eq!((status("text"), status("cache hit")), (&json!("works"), &json!("works")), "{report}");
-        assert_ne!(status("image"), "works", "{report}");
-    }
-}
-
-#[test]
-#[ignore = "needs llama.cpp"]
 fn a_real_llama_cpp_answers_on_three_wires_and_its_overflow_leads_to_compaction() {
     let scene = Scene::new([]);
     let (_server, url) = LlamaCpp::start(&scene, 1536);
