@@ -2,7 +2,7 @@
 
 use nibiru_agent::{
     CloseReason, Command, McpCommand, McpMessage, McpState, PermissionUpdate, Query, Report, Rewind,
-    RewindScope,
+    RewindChoices, RewindScope,
 };
 use serde_json::{Map, Value, json};
 
@@ -86,7 +86,7 @@ impl Bridge {
                 let rewind = Rewind {
                     prompt_id: text("user_message_id")?,
                     scope: RewindScope::Files,
-                    choices: Default::default(),
+                    choices: RewindChoices { overwrite: None, git: request["git"] == true },
                 };
                 plan([Command::Rewind(rewind)], |outcome, _| responses::rewound(outcome))
             }

@@ -203,11 +203,11 @@ fn the_tokens_reported_before_an_interrupt_are_counted() {
     signal(&child, Signal::INT);
     let result: Value = serde_json::from_str(&lines.last().unwrap()).unwrap();
     child.wait().unwrap();
-    assert_eq!(
-        (&result["total_cost_usd"], &result["usage"]["input_tokens"]),
-        (&json!(2.0), &json!(1_000_000))
-    );
-    assert_eq!(scene.run(&["usage", "--json"]).json()["total"]["cost_usd"], 2.0);
+    // The start of a stream reports the input and one token of output.
+    let (usage, cost) = (&result["usage"], json!(2.00001));
+    assert_eq!((&usage["input_tokens"], &usage["output_tokens"]), (&json!(1_000_000), &json!(1)));
+    assert_eq!(result["total_cost_usd"], cost);
+    assert_eq!(scene.run(&["usage", "--json"]).json()["total"]["cost_usd"], cost);
 }
 
 #[test]

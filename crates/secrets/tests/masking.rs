@@ -69,7 +69,9 @@ fn an_env_file_is_read_as_people_write_and_save_it() {
         #C_SECRET=#\nOPEN=\"never closed\nD_PASSWORD=\"#\"\nMAILGUN=#\nPRIVATE_KEY=\"#\"\n";
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.as_bytes().to_vec(), windows.into_bytes(), utf16] {
+    for bytes in
+        [text.as_bytes().to_vec(), windows.into_bytes(), utf16, text.replace('\n', "\r").into_bytes()]
+    {
         let (secrets, _folder) = with_file(bytes);
         assert_eq!(masked(&secrets, text), wanted);
         assert_eq!(masked(&secrets, "10\tk3Jx9QmZp2Lw8Rt5Vb1Nc7, f0ur\"plums"), "10\t#, #");

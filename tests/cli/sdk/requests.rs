@@ -116,6 +116,21 @@ fn a_rewind_keeps_what_someone_else_changed_and_says_so() {
 }
 
 #[test]
+fn a_rewind_takes_back_a_commit_on_request() {
+    let scene = Scene::new([Step::bash("echo 2 > f; git add f; git commit -qm work")]);
+    scene.write("README.md", "start");
+    scene.commit("start");
+    let start = scene.git(&["rev-parse", "HEAD"]);
+    let mut host = Host::start(&scene, &[BYPASS]);
+    host.send(with(prompt("go"), json!({"uuid": "u"})));
+    host.next("result");
+    assert_ne!(scene.git(&["rev-parse", "HEAD"]), start);
+    host.request("rewind_files", json!({"user_message_id": "u", "git": true})).unwrap();
+    assert_eq!((scene.git(&["rev-parse", "HEAD"]), scene.exists("f")), (start, false));
+    host.finish();
+}
+
+#[test]
 fn a_server_that_fails_is_reported_and_can_be_switched_off() {
     let scene = Scene::new([]);
     let mut host = Host::start(&scene, &[]);

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Change, Step};
+use super::step::joined;
+use super::{Change, Origin, Step};
 
 /// A change, and the position of its step.
 #[derive(Clone, Copy)]
@@ -48,15 +49,5 @@ fn start_of_loop(history: &[Event], rewind: &Change) -> Option<usize> {
 
 /// Joins the changes that follow on from each other, whoever made them.
 pub(super) fn condensed<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Change> {
-    let mut changes: Vec<_> = changes.cloned().collect();
-    changes.dedup_by(|next, first| {
-        let follows = next.before == first.after;
-        if follows {
-            first.after = std::mem::take(&mut next.after);
-            first.linked &= next.linked;
-        }
-        follows
-    });
-    changes.retain(Change::is_real);
-    changes
+    joined(changes.map(|change| Change { origin: Origin::Agent, precedes: None, ..change.clone() }).collect())
 }

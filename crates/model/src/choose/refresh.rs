@@ -37,9 +37,11 @@ impl Access<'_> {
         self.models.listings.of(&self.host.name, || self.address_digest())
     }
 
-    /// The clouds and Azure list models that an account may not have. A local server is asked at each start.
+    /// The clouds and Azure list models that an account may not have. A local server is asked at each start,
+    /// and a plan at its sign-in.
     fn has_list(&self) -> bool {
         match self.host.kind {
+            _ if self.host.quirks.chatgpt_plan => false,
             Kind::Defined => self.wire() != WireName::Ollama,
             Kind::Server => false,
             _ => self.host.base_url.is_some(),
