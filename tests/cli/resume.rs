@@ -135,3 +135,25 @@ fn a_start_that_fails_leaves_no_log() {
         assert_eq!(folder.filter(|entry| entry.as_ref().unwrap().path().is_file()).count(), 1, "{flags:?}");
     }
 }
+
+#[test]
+fn the_model_is_told_once_of_the_background_tasks_that_an_earlier_run_took_with_it() {
+    let background = |command: &str| {
+        Step::call("Bash", serde_json::json!({"command": command, "run_in_background": true}))
+    };
+    let step = Step::from_fn(move |request| match request {
+        _ if !request.mentions("touch done") => background("touch done"),
+        _ if !request.mentions("<task-notification>") => Step::bash("sleep 0.1"),
+        _ if !request.mentions("sleep 600") => background("sleep 600"),
+        _ => Step::text("Started."),
+    });
+    let scene = Scene::on(nibiru_testkit::Server::play([]).then_always(step));
+    scene.ask("one", &[BYPASS]);
+    for prompt in ["two", "three"] {
+        scene.ask(prompt, &[BYPASS, "-c"]);
+        let told = scene.last().user_texts().join("\n");
+        let (_, list) = told.split_once("no report will come").unwrap();
+        assert!(list.contains(": sleep 600") && !list.contains("touch done"), "{list}");
+        assert!(!list.contains("no report will come"), "{list}");
+    }
+}

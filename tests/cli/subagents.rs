@@ -85,7 +85,10 @@ fn fifty_run_side_by_side_and_each_result_is_its_own() {
     let gate = Gate::new();
     let held = gate.clone();
     let scene = Scene::on(Server::play([fifty()]).then_always(Step::from_fn(move |request| {
-        let job = request.user_texts().concat().rsplit("job-").next().unwrap().to_owned();
+        // On a busy machine, a late `git status` follows the prompt.
+        let texts = request.user_texts().concat();
+        let job: String =
+            texts.rsplit("job-").next().unwrap().chars().take_while(char::is_ascii_digit).collect();
         if is_subagent(request) {
             Step::text(format!("answer-{job}.")).hold(&held)
         } else {
@@ -99,7 +102,8 @@ fn fifty_run_side_by_side_and_each_result_is_its_own() {
     let results = scene.last().results();
     assert!(
         results.len() == 50
-            && results.iter().enumerate().all(|(n, result)| result.starts_with(&format!("answer-{n}.")))
+            && results.iter().enumerate().all(|(n, result)| result.starts_with(&format!("answer-{n}."))),
+        "{results:#?}"
     );
 }
 

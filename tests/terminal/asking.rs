@@ -118,3 +118,27 @@ fn a_short_terminal_still_shows_what_it_asks_about() {
         question.contains("❯ 3.") && question.contains("1. Yes")
     });
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_connection_from_the_sandbox_can_be_allowed_for_good() {
+    let service = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = service.local_addr().unwrap().port();
+    let connect = || Step::bash("bash connect.sh");
+    let (server, workspace) = scene([connect(), Step::text("One."), connect(), Step::text("Two.")]);
+    workspace.write("connect.sh", format!("read -r line < /dev/tcp/127.0.0.1/{port}; echo got $line"));
+    std::thread::spawn(move || {
+        service
+            .incoming()
+            .flatten()
+            .try_for_each(|mut stream| std::io::Write::write_all(&mut stream, b"42\n"))
+    });
+    let start = || Pty::start(&workspace, &["--trust", "--permission-mode", "auto"]);
+    let mut pty = start();
+    pty.wait("% context").enter("go").asked(&format!("always allow WebFetch(domain:localhost:{port})"));
+    let screen = pty.screen();
+    assert!(screen.contains(&format!("connect to port {port} of this machine?")) && !screen.contains("??"));
+    assert_eq!(pty.send("2").done("One.").enter("/exit").exit_code(), 0);
+    start().wait("% context").enter("again").done("Two.");
+    assert!([1, 3].iter().all(|step| server.request(*step).last_result().contains("got 42")));
+}

@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use nibiru_testkit::{Server, Step, Workspace};
+use nibiru_testkit::{Gate, Server, Step, Workspace};
+use rustix::process::Signal;
 
 use crate::pty::{Pty, ctrl};
 use crate::{open, open_with, scene};
@@ -86,4 +87,43 @@ fn the_printed_command_resumes_and_only_the_end_is_printed_again() {
         .enter("more")
         .done("Answer 6.");
     assert!(server.last_request().mentions("prompt 0"));
+}
+
+#[test]
+fn a_resumed_session_has_the_users_own_commands_and_its_costs() {
+    let (server, workspace) =
+        scene([Step::text("One.").tokens(2000, 10), Step::text("Two.").tokens(3000, 10)]);
+    let mut pty = open(&workspace);
+    pty.enter("!echo sum $((40 + 2))").done("sum 42").enter("first").done("One.");
+    assert_eq!(pty.enter("/exit").exit_code(), 0);
+
+    let mut pty = open_with(&workspace, &["-c"]);
+    pty.wait("echo sum")
+        .wait("sum 42")
+        .enter("second")
+        .done("Two.")
+        .enter("/cost")
+        .wait("2 requests; 5.0k in");
+    assert_eq!(server.last_request().user_texts().concat().matches("sum 42").count(), 1);
+}
+
+#[test]
+fn a_message_that_was_queued_at_a_kill_returns_to_the_editor() {
+    let gate = Gate::new();
+    let (server, workspace) = scene([Step::text("Never.").hold(&gate), Step::text("Both done.")]);
+    let mut pty = open(&workspace);
+    pty.enter("first");
+    gate.wait_for(1);
+    let store = nibiru_session::Store::new(&workspace.home().join(".nibiru"), &workspace.project());
+    let is_saved = || workspace.read(store.sessions()[0].log()).contains(r#""prompts":["and the docs"]"#);
+    pty.enter("and the docs").until("the queue is saved", |_| is_saved());
+    pty.signal(Signal::KILL);
+    drop(pty);
+
+    let mut pty = open_with(&workspace, &["-c"]);
+    pty.wait("still queued").caret_after("❯ and the docs");
+    assert_eq!(server.count(), 1);
+    assert_eq!(pty.enter("").done("Both done.").enter("/exit").exit_code(), 0);
+    assert!(server.last_request().mentions("and the docs"));
+    assert!(!open_with(&workspace, &["-c"]).wait("Both done.").everything().contains("still queued"));
 }

@@ -21,6 +21,7 @@ const BACKGROUND_GRACE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Driver {
     agent: Arc<Agent>,
+    commands: Commands,
     /// Commands that must wait until no turn is running.
     waiting: VecDeque<(Command, Receipt)>,
     awaiting_idle: Vec<Receipt>,
@@ -28,6 +29,29 @@ pub(crate) struct Driver {
     closing: Option<CloseReason>,
     is_used: bool,
     workplace: Workplace,
+}
+
+/// The front end's commands, in the order sent.
+struct Commands {
+    /// Those that arrived during a slow one.
+    read_ahead: VecDeque<Command>,
+    channel: UnboundedReceiver<Command>,
+}
+
+impl Commands {
+    async fn next(&mut self) -> Command {
+        match self.read_ahead.pop_front() {
+            Some(command) => command,
+            None => self.channel.recv().await.unwrap_or(Command::Close(CloseReason::Other)),
+        }
+    }
+}
+
+fn interrupts(command: &Command) -> bool {
+    match command {
+        Command::Tracked { command, .. } => interrupts(command),
+        command => matches!(command, Command::Interrupt | Command::Close(_)),
+    }
 }
 
 /// Where the outcome of one command goes.
@@ -57,7 +81,7 @@ impl Driver {
         agent: Arc<Agent>,
         source: &'static str,
         workplace: Workplace,
-        mut commands: UnboundedReceiver<Command>,
+        channel: UnboundedReceiver<Command>,
     ) {
         let is_used = source != "startup";
         if source == "resume" {
@@ -65,6 +89,7 @@ impl Driver {
         }
         let mut driver = Self {
             agent,
+            commands: Commands { read_ahead: VecDeque::new(), channel },
             waiting: VecDeque::new(),
             awaiting_idle: Vec::new(),
             running: None,
@@ -77,9 +102,7 @@ impl Driver {
             let agent = driver.agent.clone();
             tokio::select! {
                 biased;
-                command = commands.recv(), if driver.closing.is_none() => {
-                    driver.obey(command.unwrap_or(Command::Close(CloseReason::Other))).await;
-                }
+                command = driver.commands.next(), if driver.closing.is_none() => driver.obey(command).await,
                 Some(ended) = async { Some((&mut driver.running.as_mut()?.0).await) } => {
                     driver.running = None;
                     if let Err(crash) = ended {
@@ -89,6 +112,7 @@ impl Driver {
                 }
                 () = agent.inbox.arrival(), if driver.running.is_none() => {}
             }
+            driver.agent.save_queue(driver.running.is_some());
             driver.start_next();
             driver.report_if_idle();
         }
@@ -112,16 +136,20 @@ impl Driver {
             Command::Interrupt => self.interrupt(),
             Command::Background => agent.shared.send_to_background(),
             Command::Permit(update) => return receipt.sign(agent.try_permit(update)),
-            Command::SetModel(name) => return receipt.sign(agent.switch_model(&name).await),
+            Command::SetModel(name) => {
+                return receipt.sign(self.while_listening(agent.switch_model(&name)).await);
+            }
             Command::SetEffort(effort) => {
                 agent.set_effort(effort);
                 agent.update_shell();
                 agent.emit_status();
             }
             Command::SetThinkingBudget(tokens) => {
-                return receipt.sign(agent.set_thinking_budget(tokens).await);
+                return receipt.sign(self.while_listening(agent.set_thinking_budget(tokens)).await);
             }
-            Command::SetSettings(json) => return receipt.sign(agent.set_settings(json).await),
+            Command::SetSettings(json) => {
+                return receipt.sign(self.while_listening(agent.set_settings(json)).await);
+            }
             Command::SetStepping(on) => agent.shared.stepper.switch(on),
             Command::Rename(title) => {
                 agent.record_or_warn(Record::Title { title });
@@ -166,6 +194,22 @@ impl Driver {
             other => return self.waiting.push_back((other, receipt)),
         }
         receipt.sign(Ok(()));
+    }
+
+    /// Later commands wait for `change`, as they may rely on it, but an interrupt stops the running turn at once.
+    /// It also keeps its place in line, for a prompt that was sent before it.
+    async fn while_listening<T>(&mut self, change: impl Future<Output = T>) -> T {
+        let mut change = std::pin::pin!(change);
+        loop {
+            if self.commands.read_ahead.iter().any(interrupts) {
+                self.interrupt();
+                return change.await;
+            }
+            tokio::select! {
+                outcome = &mut change => return outcome,
+                Some(command) = self.commands.channel.recv() => self.commands.read_ahead.push_back(command),
+            }
+        }
     }
 
     fn report_if_idle(&mut self) {

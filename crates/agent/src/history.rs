@@ -15,7 +15,7 @@ fn event(entry: Entry) -> Option<Event> {
             Event::Prompted { text: prompt.typed_text(), id: prompt.uuid, attached: Vec::new() }
         }
         Record::Reply { reply, .. } => Event::Replied(reply),
-        Record::Result(mut result) => {
+        Record::Result(mut result) | Record::Shell(mut result) => {
             result.content.retain(|content| content.as_text().is_some());
             Event::CallEnded(Finished { result, structured: Value::Null })
         }

@@ -42,6 +42,14 @@ impl Inbox {
         letters.len() < before
     }
 
+    pub(crate) fn prompts(&self) -> Vec<String> {
+        let text = |letter: &Letter| match letter {
+            Letter::Prompt(prompt) => Some(prompt.text.clone()),
+            Letter::Note { .. } => None,
+        };
+        lock(&self.letters).iter().filter_map(text).collect()
+    }
+
     pub(crate) fn wants_a_turn(&self) -> bool {
         lock(&self.letters).iter().any(|letter| !matches!(letter, Letter::Note { wakes: false, .. }))
     }

@@ -13,6 +13,7 @@ mod checks;
 mod children;
 mod choice;
 mod context;
+mod costs;
 mod driver;
 mod finish;
 mod gate;

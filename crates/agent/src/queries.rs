@@ -14,7 +14,7 @@ impl Agent {
         let shared = &self.shared;
         Ok(match query {
             Query::Context => Report::Context(self.context_report()),
-            Query::Cost => Report::Cost(shared.ledger.totals().spend),
+            Query::Cost => Report::Cost(shared.costs().await?),
             Query::Tasks => {
                 Report::Tasks(shared.tasks.list().iter().map(|task| shared.describe_task(task)).collect())
             }

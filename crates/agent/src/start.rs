@@ -22,7 +22,7 @@ use crate::shared::Shared;
 use crate::subagent::Role;
 use crate::workplace::{Origin, Workplace};
 use crate::worktree::guards_in_worktree;
-use crate::{Command, Event, Front, SessionChoice, Setup, Worktree, history, tools};
+use crate::{Command, Event, Front, SessionChoice, Setup, Worktree, history, tasks, tools};
 
 /// A running session. Dropping `commands` closes it.
 pub struct Session {
@@ -183,6 +183,7 @@ async fn open(
     *crate::lock(&agent.briefing.git_status) = git_status;
     agent.update_shell();
     agent.adopt_hooks_of_invoked_skills();
+    tasks::lost(&agent.journal.view()).into_iter().for_each(|letter| agent.inbox.post(letter));
     if let Some(definition) = &agent.role.definition {
         agent.adopt_hooks(&definition.hooks);
         if let Some(opening) = definition.initial_prompt.as_ref().filter(|_| source == "startup") {
@@ -295,6 +296,10 @@ fn greet(agent: &Agent, source: &str, damaged: &[usize]) -> Result<(), StartErro
     if source != "startup" && agent.shared.setup.wants_history {
         agent.emit(history::of(&agent.journal.reader()?));
         agent.emit(Event::Todos(agent.journal.view().todos.clone()));
+    }
+    let queue = agent.journal.view().queue.clone();
+    if !queue.is_empty() {
+        agent.emit(Event::Unsent(queue));
     }
     agent.emit_status();
     loaded.warnings().iter().for_each(|problem| agent.warn(problem.to_string()));

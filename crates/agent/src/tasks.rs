@@ -1,11 +1,22 @@
 //! Tells the user and the model of background work.
 
-use nibiru_session::Source;
+use nibiru_session::{Conversation, Source};
 use nibiru_tools::shell::{Task, TaskKind, TaskStatus};
 
 use crate::inbox::Letter;
 use crate::shared::Shared;
 use crate::{Event, Front, TaskInfo, TaskState};
+
+/// For a resumed session: the tasks that the model is still waiting for.
+pub(crate) fn lost(conversation: &Conversation) -> Option<Letter> {
+    let list: String =
+        conversation.open_tasks.iter().map(|(id, about)| format!("\n- {id}: {about}")).collect();
+    let text = format!(
+        "These background tasks belonged to an earlier run of this session, and no report will come from them. \
+         Start one again if you still need it:{list}"
+    );
+    (!list.is_empty()).then_some(Letter::Note { source: Source::task_ended(), text, wakes: false })
+}
 
 impl Shared {
     pub(crate) fn task_ended(&self, task: &Task) {
@@ -20,11 +31,7 @@ impl Shared {
         let owner = task.about.owner.as_ref().map_or_else(|| self.main(), |id| self.subagents.running(id));
         let wakes = self.setup.front != Front::Unattended && task.status != TaskStatus::Killed;
         if let Some(owner) = owner {
-            owner.inbox.post(Letter::Note {
-                source: Source::Reminder("task".into()),
-                text: task.notification(),
-                wakes,
-            });
+            owner.inbox.post(Letter::Note { source: Source::task_ended(), text: task.notification(), wakes });
         }
     }
 

@@ -31,6 +31,10 @@ pub struct Conversation {
     /// The bodies of invoked skills by name, oldest first.
     pub skills: Vec<(String, String)>,
     pub todos: Vec<Todo>,
+    /// Prompts that the user has sent and the model has not been given yet.
+    pub queue: Vec<String>,
+    /// The background tasks whose end the model has not been told, by id, with what each is about.
+    pub open_tasks: BTreeMap<String, String>,
     pub changed_files: BTreeSet<PathBuf>,
     /// Where results say that their whole output is.
     pub output_folders: BTreeSet<PathBuf>,
@@ -105,8 +109,10 @@ impl Conversation {
             Record::Mode { mode } => self.mode = Some(mode),
             Record::Title { title } => self.title = Some(title),
             Record::Todos { todos } => self.todos = todos,
+            Record::Queue { prompts } => self.queue = prompts,
             Record::Start(_) | Record::Call(_) | Record::Hook(_) | Record::Branch { .. } => {}
             Record::Retry { .. }
+            | Record::Shell(_)
             | Record::Failure { .. }
             | Record::Checkpoint(_)
             | Record::Worktree { .. }
@@ -181,6 +187,10 @@ impl Conversation {
             self.skills.retain(|(invoked, _)| invoked != name);
             self.skills.push((name.clone(), Content::text_of(&note.content)));
         }
+        if note.source == Source::task_ended() {
+            let text = Content::text_of(&note.content);
+            self.open_tasks.retain(|task, _| !text.contains(task));
+        }
         let origin = self.push(id, Message::User { content: note.content });
         (origin.source, origin.standing) = (Some(note.source), !note.tells.is_empty());
         for told in note.tells {
@@ -220,6 +230,7 @@ impl Conversation {
     fn add_result(&mut self, id: EntryId, result: ResultRecord) {
         self.changed_files.extend(result.changes.into_iter().map(|change| change.path));
         self.seen_files.extend(result.seen);
+        self.open_tasks.extend(result.task.map(|task| (task, result.subject.clone())));
         self.output_folders.extend(result.saved.as_ref().and_then(|path| path.parent()).map(PathBuf::from));
         let answers = |&index: &usize| matches!(&self.messages[index], Message::Result { call_id, .. } if *call_id == result.call_id);
         let Some(position) = self.awaited.iter().position(answers) else {

@@ -59,6 +59,8 @@ pub enum Record {
     },
     Call(CallRecord),
     Result(ResultRecord),
+    /// A command that the user ran with `!`, as it was shown. The model reads the note that follows.
+    Shell(ResultRecord),
     /// What a call changed on disk, be it the main agent's or a subagent's.
     Checkpoint(Checkpoint),
     /// The files went back to before the prompt with this id.
@@ -113,6 +115,10 @@ pub enum Record {
     },
     Todos {
         todos: Vec<Todo>,
+    },
+    /// The prompts that now wait for the running turn.
+    Queue {
+        prompts: Vec<String>,
     },
 }
 
@@ -189,6 +195,13 @@ pub enum Source {
     Summary,
 }
 
+impl Source {
+    /// Of a note that a background task has ended. Such a note names the task's id.
+    pub fn task_ended() -> Self {
+        Self::Reminder("task".into())
+    }
+}
+
 /// The gate's judgement of one call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CallRecord {
@@ -224,6 +237,9 @@ pub struct ResultRecord {
     /// The file with the whole output, when `content` holds only part of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved: Option<PathBuf>,
+    /// The id of the command or subagent that the call left running in the background.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     /// The fingerprints of the files whose contents the model now knows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<(PathBuf, String)>,

@@ -4,6 +4,7 @@
 //! the root to a leaf: see [`Conversation`]. No entry is ever rewritten.
 
 mod blobs;
+mod charges;
 mod conversation;
 mod entry;
 mod error;
@@ -15,6 +16,7 @@ mod store;
 mod summary;
 mod tokens;
 
+pub use charges::{Charge, Charges};
 pub use conversation::{Conversation, Origin, Typed};
 pub use entry::{
     CallRecord, Checkpoint, Compaction, Entry, EntryId, FORMAT_VERSION, Frame, HookRun, Leftover, Note,

@@ -54,6 +54,25 @@ fn changes_hold_for_a_prompt_that_does_not_wait_for_their_responses() {
 }
 
 #[test]
+fn an_interrupt_does_not_wait_for_a_model_switch() {
+    let scene = Scene::new([Step::bash("touch started; sleep 600")]);
+    let hook = json!({"type": "command", "command": "touch switching; until [ -e go ]; do sleep 0.05; done"});
+    scene.user_settings(json!({"hooks": {"PreModelSwitch": [{"hooks": [hook]}]}}));
+    let mut host = Host::start(&scene, &[BYPASS]);
+    host.send(prompt("first"));
+    nibiru_testkit::wait_until("the command has started", || scene.exists("started"));
+    host.ask("set_model", json!({"model": "haiku"}));
+    nibiru_testkit::wait_until("the hook has started", || scene.exists("switching"));
+    host.ask("interrupt", json!({}));
+    assert_eq!(host.next("result")["terminal_reason"], "aborted_tools");
+    scene.write("go", "");
+    assert_eq!(host.next("control_response")["response"]["subtype"], "success");
+    host.turn("second");
+    assert_has(scene.last().body["model"].as_str().unwrap(), "haiku");
+    host.finish();
+}
+
+#[test]
 fn queued_prompts_can_be_taken_back() {
     let gate = Gate::new();
     let scene = Scene::new([Step::text("slow").hold(&gate)]);

@@ -167,7 +167,9 @@ impl Agent {
             input: json!({"question": subject}),
             subject,
         };
-        let verdict = verdict_of(Decision::Ask, &call.subject, "the sandbox has no rule for this connection");
+        let mut verdict =
+            verdict_of(Decision::Ask, &call.subject, "the sandbox has no rule for this connection");
+        verdict.suggestions.extend(rule_for(&question));
         let (allowed, settled) = if network.allow_local_binding && matches!(question, Question::Expose(_)) {
             (true, "allowed by sandbox.network.allowLocalBinding")
         } else if network.strict_allowlist || network.allow_managed_domains_only {
@@ -181,7 +183,10 @@ impl Agent {
                 .ask_user(Approval { call: call.clone(), verdict: verdict.clone(), preview: None })
                 .await
             {
-                Consent::Allow { .. } => (true, "allowed by the user"),
+                Consent::Allow { updates, .. } => {
+                    updates.into_iter().for_each(|update| self.permit(update));
+                    (true, "allowed by the user")
+                }
                 Consent::Refuse { .. } => (false, "refused by the user"),
             }
         };
@@ -198,6 +203,18 @@ impl Agent {
             settled,
         }));
         allowed
+    }
+}
+
+/// The allow rule that answers this question from now on, and no other.
+fn rule_for(question: &Question) -> Option<String> {
+    // A command chooses the name, and could put a wildcard in it.
+    let is_plain =
+        |host: &str| host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    match question {
+        Question::Host(host) if is_plain(host) => Some(format!("WebFetch(domain:{host})")),
+        Question::LocalPort(port) => Some(format!("WebFetch(domain:localhost:{port})")),
+        _ => None,
     }
 }
 

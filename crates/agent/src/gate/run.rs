@@ -65,6 +65,9 @@ impl Agent {
         if let Some(id) = &task {
             self.shared.announce_task(id);
         }
+        let is_launched = passed.structured["status"] == "async_launched";
+        let subagent = passed.structured["agentId"].as_str().filter(|_| is_launched);
+        passed.result.task = task.clone().or(subagent.map(String::from));
         self.note_files(&proposal, read_whole, &mut passed.result);
         if self.has_hooks_after(&proposal) {
             checkpoint.expect_hooks();

@@ -3,7 +3,7 @@
 use nibiru_config::{HookEvent, Skill};
 use nibiru_model::Content;
 use nibiru_policy::{Confine, Decision};
-use nibiru_session::{ResultRecord, Source};
+use nibiru_session::{Record, ResultRecord, Source};
 use serde_json::{Value, json};
 
 use crate::gate::verdict_of;
@@ -120,6 +120,9 @@ impl Turn {
         let ran = agent.run_own_command(&agent.shell, &call, Confine::No, None, &self.cancel).await;
         let (is_error, Ok(output) | Err(output)) = (ran.is_err(), ran);
         let note = format!("The user ran this command themselves:\n$ {}\n{output}", call.subject);
+        let loaded = agent.shared.loaded();
+        let masked = |text: &str| loaded.without_keys(text).to_string();
+        let (subject, content) = (masked(&call.subject), vec![Content::text(masked(&output))]);
         let result = ResultRecord {
             call_id: call.id,
             tool: call.tool,
@@ -129,6 +132,7 @@ impl Turn {
             duration_ms: started.elapsed().as_millis() as u64,
             ..ResultRecord::default()
         };
+        agent.record_or_warn(Record::Shell(ResultRecord { subject, content, ..result.clone() }));
         agent.emit(Event::CallEnded(Finished { result, structured: Value::Null }));
         agent.remind(Source::Shell, &note)
     }

@@ -15,6 +15,26 @@ use crate::secrets::Scan;
 use crate::turn::Turn;
 use crate::{Ending, Event, Front, Prompt, lock};
 
+impl Agent {
+    /// Logs the prompts that wait, so that a resumed session can give them back. A program keeps its own.
+    pub(crate) fn save_queue(&self, may_have_grown: bool) {
+        let saved = self.journal.view().queue.clone();
+        if !self.is_main()
+            || self.shared.setup.front != Front::Terminal
+            || saved.is_empty() && !may_have_grown
+        {
+            return;
+        }
+        let loaded = self.shared.loaded();
+        let prompts: Vec<_> =
+            self.inbox.prompts().iter().map(|text| loaded.without_keys(text).to_string()).collect();
+        if prompts != saved {
+            // The turn reports a log that cannot be written, and the terminal then takes its queue back.
+            let _ = self.journal.record(Record::Queue { prompts });
+        }
+    }
+}
+
 impl Turn {
     /// Returns whether anything came in that the model should answer.
     pub(crate) async fn take_inbox(&mut self) -> Result<bool, Ending> {
@@ -29,7 +49,9 @@ impl Turn {
                     needs_answer |= wakes;
                 }
                 Letter::Prompt(prompt) => {
-                    match self.take_prompt(prompt).await {
+                    let taken = self.take_prompt(prompt).await;
+                    self.agent.save_queue(false);
+                    match taken {
                         // A prompt that is dropped does not end the work that was already going on.
                         Err(Ending::Stopped(why) | Ending::Rejected(why))
                             if needs_answer || self.tally.steps > 0 =>

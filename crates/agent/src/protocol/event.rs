@@ -80,6 +80,8 @@ pub enum Event {
     Rewound {
         prompt: String,
     },
+    /// These prompts were still waiting when a resumed session last ended. They are not sent now.
+    Unsent(Vec<String>),
     Report(Report),
     /// What came of the [`Command::Tracked`](crate::Command::Tracked) with this id.
     Outcome {

@@ -19,8 +19,8 @@ pub use event::{
 pub use hooks::{Callback, CallbackHook, HookCall, HookEnd, HookResult, HookTrial, Opening};
 pub use mcp::{Elicitation, Elicited, McpCommand, McpLogin, McpMessage, McpState, McpStatus, McpToolInfo};
 pub use report::{
-    Branch, Category, Choices, ContextReport, FilePlan, HookStatus, PermissionsReport, Refusal, Report,
-    RewindPoint, RewindPreview, Spend, UndoAction,
+    Branch, Category, Choices, ContextReport, FilePlan, HookStatus, ModelCost, PermissionsReport, Refusal,
+    Report, RewindPoint, RewindPreview, Spend, UndoAction,
 };
 pub use setup::{Approver, Front, SessionChoice, Setup};
 pub use step::{Pace, Step};

@@ -14,7 +14,7 @@ use super::{CallInfo, TaskInfo};
 #[non_exhaustive]
 pub enum Report {
     Context(ContextReport),
-    Cost(Vec<Spend>),
+    Cost(Vec<ModelCost>),
     Tasks(Vec<TaskInfo>),
     Permissions(PermissionsReport),
     Hooks(Vec<HookStatus>),
@@ -63,6 +63,18 @@ pub struct Category {
     pub tokens: u64,
 }
 
+/// One model's share of a session, over all its runs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ModelCost {
+    /// As `provider/id`.
+    pub model: String,
+    pub requests: u32,
+    pub usage: Usage,
+    /// Zero where the price is unknown.
+    pub cost_usd: f64,
+}
+
+/// What this process has spent on one model.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Spend {
     pub model: ModelInfo,

@@ -53,7 +53,7 @@ pub(crate) fn coverage(config: &Config, snapshots: Arc<Snapshots>) -> Coverage {
 }
 
 /// A crash in `work` is a crash of the caller.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

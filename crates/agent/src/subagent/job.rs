@@ -127,7 +127,7 @@ impl Job {
             );
             self.parent.notify("agent_completed", &format!("The subagent \"{description}\" has ended"));
             self.parent.inbox.post(Letter::Note {
-                source: Source::Reminder("task".into()),
+                source: Source::task_ended(),
                 text,
                 wakes: status != TaskStatus::Killed,
             });

@@ -8,35 +8,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use nibiru_config::Places;
 use nibiru_host::lock;
-use nibiru_model::Author;
-use nibiru_session::{EntryId, Error, SessionPaths, Skim, Store};
-use serde::Deserialize;
+use nibiru_session::{Charge, Charges, EntryId, Error, SessionPaths, Store};
 
 use super::{Scope, Sum, Usage};
 
 const MAX_THREADS: usize = 8;
-/// An imported transcript's replies bear this name. They were paid for elsewhere, and hold no counts.
-const IMPORTED: &str = "claude-code";
-
-/// What is needed of a `reply` or `side` entry.
-#[derive(Deserialize)]
-struct Charge {
-    id: EntryId,
-    time: Timestamp,
-    reply: Answer,
-}
-
-/// A side call's reply is wrapped in `Ok`, and a failed one has none of these.
-#[derive(Deserialize)]
-struct Answer {
-    #[serde(rename = "Ok")]
-    side: Option<Box<Answer>>,
-    author: Option<Author>,
-    #[serde(default)]
-    usage: nibiru_model::Usage,
-    #[serde(default)]
-    cost_usd: f64,
-}
 
 /// What the threads that read logs have in common.
 struct Count<'a> {
@@ -73,7 +49,7 @@ impl Usage {
     }
 }
 
-struct Charges {
+struct Found {
     /// Where the session started.
     folder: PathBuf,
     all: Vec<Charge>,
@@ -85,43 +61,31 @@ impl Count<'_> {
         self.projects.entry(folder.into()).or_insert_with(|| project_of(folder, self.places)).clone()
     }
 
-    fn add(&mut self, found: Result<Charges, Error>) {
-        let Charges { folder, all, damage } = match found {
+    fn add(&mut self, found: Result<Found, Error>) {
+        let Found { folder, all, damage } = match found {
             Ok(found) => found,
             Err(error) => return self.usage.problems.push(error.to_string()),
         };
         let project = self.project_of(&folder);
         self.usage.problems.extend(damage);
-        for Charge { id, time, mut reply } in all {
-            let reply = reply.side.take().map_or(reply, |side| *side);
-            let Some(author) = reply.author.filter(|author| author.provider != IMPORTED) else { continue };
+        for Charge { entry, time, model, usage, cost_usd } in all {
             let day = self.zone.to_datetime(time).date();
-            if self.usage.since.is_none_or(|since| day >= since) && self.seen.insert((time, id)) {
-                let key = (day, project.clone(), format!("{}/{}", author.provider, author.model));
-                *self.usage.rows.entry(key).or_default() +=
-                    Sum { requests: 1, tokens: reply.usage, cost_usd: reply.cost_usd };
+            if self.usage.since.is_none_or(|since| day >= since) && self.seen.insert((time, entry)) {
+                *self.usage.rows.entry((day, project.clone(), model)).or_default() +=
+                    Sum { requests: 1, tokens: usage, cost_usd };
             }
         }
     }
 }
 
-/// A session's requests with its subagents'. A `subagent` entry only repeats
-/// what that subagent's own log holds, so it is not read.
-fn charges(session: &SessionPaths, is_wanted: impl Fn(&Path) -> bool) -> Result<Option<Charges>, Error> {
-    const TYPES: &[&str] = &["reply", "side"];
-    let mut own = Skim::<Charge>::open(session, TYPES)?;
-    let folder = own.start.take().map_or("(unknown)".into(), |start| start.cwd);
+fn charges(session: &SessionPaths, is_wanted: impl Fn(&Path) -> bool) -> Result<Option<Found>, Error> {
+    let charges = Charges::open(session)?;
+    let folder = charges.start().map_or("(unknown)".into(), |start| start.cwd.clone());
     if !is_wanted(&folder) {
         return Ok(None);
     }
-    let mut charges = Charges { folder, all: Vec::new(), damage: Vec::new() };
-    let subagents = session.subagents().into_iter().map(|subagent| Skim::open(&subagent, TYPES));
-    for log in std::iter::once(Ok(own)).chain(subagents) {
-        let mut log = log?;
-        charges.all.extend(&mut log);
-        charges.damage.extend(log.damage());
-    }
-    Ok(Some(charges))
+    let (all, damage) = charges.read()?;
+    Ok(Some(Found { folder, all, damage }))
 }
 
 fn was_written_since(session: &SessionPaths, from: Timestamp) -> bool {

@@ -83,6 +83,7 @@ impl App {
                 ui.editor.clear();
                 ui.editor.set_text(&prompt);
             }
+            Event::Unsent(prompts) => ui.take_unsent(prompts),
             Event::Report(report) => {
                 ui.on_report.take().into_iter().for_each(|then| then(ui, report.clone()))
             }

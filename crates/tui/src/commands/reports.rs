@@ -1,6 +1,6 @@
 //! Commands that only show something.
 
-use nibiru_agent::{Query, Report, Spend};
+use nibiru_agent::{ModelCost, Query, Report};
 use nibiru_config::Trust;
 use nibiru_host::file::FileChange;
 
@@ -55,7 +55,7 @@ pub(super) fn status(ui: &mut Ui, _: &str) {
 pub(super) fn cost(ui: &mut Ui, _: &str) {
     ui.query(Query::Cost, |ui, report| {
         let (Report::Cost(spend), Some(status)) = (report, &ui.status) else { return };
-        let mut rows: Vec<_> = spend.iter().map(|spend| (spend.model.id.clone(), spent(spend))).collect();
+        let mut rows: Vec<_> = spend.iter().map(|spend| (spend.model.clone(), spent(spend))).collect();
         let (cost, time) = (format::cost(status.cost_usd), format::duration(status.api_time));
         let lines =
             format!("{} added, {} removed", format::count(status.lines_added, "line"), status.lines_removed);
@@ -79,12 +79,8 @@ pub(super) fn diff(ui: &mut Ui, _: &str) {
     });
 }
 
-fn spent(spend: &Spend) -> String {
-    let cost = if spend.model.prices.is_some() || spend.cost_usd > 0.0 {
-        format::cost(spend.cost_usd)
-    } else {
-        "no known price".into()
-    };
+fn spent(spend: &ModelCost) -> String {
+    let cost = if spend.cost_usd > 0.0 { format::cost(spend.cost_usd) } else { "no known cost".into() };
     let usage = spend.usage;
     let [input, read, written, output] =
         [usage.input, usage.cache_read, usage.cache_write, usage.output].map(format::tokens);

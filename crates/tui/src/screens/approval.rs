@@ -226,7 +226,7 @@ fn title(approval: &Approval, roots: &Roots) -> String {
         ("Bash" | "PowerShell", _) if parts.len() < 2 => "Run this?".to_owned(),
         ("Bash" | "PowerShell", 1) => format!("Run this? 1 of {} parts needs you", parts.len()),
         ("Bash" | "PowerShell", open) => format!("Run this? {open} of {} parts need you", parts.len()),
-        ("Network", _) => format!("Let the sandbox reach {}?", call.subject),
+        ("Network", _) => call.subject.clone(),
         (tool, _) => format!("Allow {tool}?"),
     }
 }
@@ -242,6 +242,7 @@ fn body(approval: &Approval, area: &Area) -> Vec<Line> {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match (approval.call.tool.as_str(), name.as_str()) {
             ("Bash", "command") => _ = lines.splice(..0, markdown::highlight(&text, "bash", theme)),
+            ("Network", _) => {}
             ("Bash", "description") => lines.push(Line::reveal(&text, theme.dim, theme)),
             _ => {
                 let label = Line::reveal(name, theme.dim, theme).with(": ", theme.dim);

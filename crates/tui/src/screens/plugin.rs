@@ -168,7 +168,7 @@ fn report(ui: &mut Ui, outcome: Result<String>) {
     ui.reload_config();
     match outcome {
         // The agent takes up changed files before it answers any query, so by then the new commands are listed.
-        Ok(message) => ui.query(Query::Cost, move |ui, _| ui.say(message)),
+        Ok(message) => ui.query(Query::Tasks, move |ui, _| ui.say(message)),
         Err(error) => ui.complain(format!("{error:#}")),
     }
 }

@@ -63,6 +63,13 @@ impl Ui {
         }
     }
 
+    pub(crate) fn take_unsent(&mut self, prompts: Vec<String>) {
+        self.say("The text below was still queued when this session ended.");
+        for text in prompts {
+            self.add_to_draft(Queued { id: String::new(), folded: text.clone(), text, images: Vec::new() });
+        }
+    }
+
     pub(super) fn add_to_draft(&mut self, queued: Queued) {
         if !self.editor.is_empty() {
             self.editor.insert("\n");
