@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use super::requests::{Outcome, Response};
 use crate::headless::messages::{COMPATIBLE_VERSION, Messages, slash_commands, usage};
 
-const CLEAR: (&str, &str, &str) = ("clear", "Start a new session", "");
 const NO_REPORT: &str = "the session gave no report";
 /// The SDKs give up unless they hear that these parts of `initialize` took effect.
 const ACKNOWLEDGEMENTS: [&str; 6] = [
@@ -34,7 +33,7 @@ pub(super) fn offers(outcome: Outcome, known: &Messages) -> Response {
     };
     let command =
         |(name, description, hint)| json!({"name": name, "description": description, "argumentHint": hint});
-    let commands = slash_commands(&session.commands).chain([CLEAR]).map(command);
+    let commands = slash_commands(&session.commands).map(command);
     let skills = session.commands.iter().map(|it| command((&it.name, &it.description, &it.argument_hint)));
     let agents =
         choices.agents.iter().map(|(name, description)| json!({"name": name, "description": description}));

@@ -218,6 +218,9 @@ fn slash_commands_are_listed_and_run() {
     assert!(listed.contains(&json!({"name": "greet", "description": "Greets", "input": {"hint": "who"}})));
     editor.prompt("/greet Ada");
     assert!(scene.last().mentions("Say hello to Ada."));
+    editor.prompt("/clear");
+    editor.prompt("/greet Bo");
+    assert!(scene.last().mentions("Say hello to Bo.") && !scene.last().mentions("Ada"));
 }
 
 #[test]

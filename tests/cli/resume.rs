@@ -157,3 +157,20 @@ fn the_model_is_told_once_of_the_background_tasks_that_an_earlier_run_took_with_
         assert!(!list.contains("no report will come"), "{list}");
     }
 }
+
+#[test]
+fn clear_empties_the_conversation_and_loses_nothing() {
+    let scene = Scene::new([write("a", "1"), Step::text("One."), Step::text("Two.")]);
+    let hook = serde_json::json!({"matcher": "clear", "hooks": [{"type": "command", "command": "echo fresh start"}]});
+    scene.user_settings(serde_json::json!({"hooks": {"SessionStart": [hook]}}));
+    scene.write("CLAUDE.md", "Indent with tabs.");
+    scene.ask("the plum task", &[BYPASS]);
+    assert_eq!(scene.ask("/clear", &["-c"]).stdout, "The conversation is cleared.\n");
+    assert_eq!(scene.server.count(), 2);
+    scene.ask("next", &["-c"]);
+    let sent = scene.last();
+    assert!(!sent.mentions("plum") && sent.mentions("fresh start") && sent.mentions("Indent with tabs."));
+    assert_has(&scene.run(&["sessions", "search", "plum"]).stdout, "the plum task");
+    let undo = scene.run(&["undo", "--yes"]);
+    assert!(!scene.exists("a"), "{}{}", undo.stdout, undo.stderr);
+}

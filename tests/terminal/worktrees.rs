@@ -30,3 +30,19 @@ fn exit_offers_to_keep_or_remove_the_worktree_and_the_picker_leads_back_to_it() 
     assert_eq!(pty.enter("/exit").wait("late.md").send("2").exit_code(), 0);
     assert!(!workspace.exists(TREE));
 }
+
+#[test]
+fn the_memory_and_skills_screens_show_the_worktrees_files() {
+    let (_server, workspace) = scene([]);
+    workspace.write("a", "a");
+    workspace.commit("start");
+    let mut pty = open_with(&workspace, &["-w", "fix"]);
+    workspace.write(format!("{TREE}/.claude/commands/inner.md"), "Inner.");
+    workspace.write(format!("{TREE}/.claude/rules/inner-rule.md"), "Be brief.");
+    pty.enter("/skills")
+        .wait("inner")
+        .send(crate::pty::ESC)
+        .gone("inner")
+        .enter("/memory")
+        .wait("inner-rule.md");
+}

@@ -3,7 +3,8 @@
 use nibiru_agent::SlashCommand;
 
 /// The agent's own.
-const BUILT_IN: [(&str, &str, &str); 4] = [
+const BUILT_IN: [(&str, &str, &str); 5] = [
+    ("clear", "Start a new conversation", ""),
     ("compact", "Summarise the conversation to make room", "what to keep"),
     ("context", "Show what fills the context window", ""),
     ("cost", "Show this session's tokens and cost", ""),

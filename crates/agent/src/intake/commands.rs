@@ -21,7 +21,7 @@ impl Turn {
     /// Returns whether the prompt was one of these commands.
     pub(super) async fn run_built_in(&mut self, prompt: &Prompt) -> Result<bool, Ending> {
         let agent = self.agent.clone();
-        let Some((name @ ("compact" | "context" | "cost" | "usage" | "model"), arguments)) =
+        let Some((name @ ("clear" | "compact" | "context" | "cost" | "usage" | "model"), arguments)) =
             split(&prompt.text)
         else {
             return Ok(false);
@@ -32,6 +32,11 @@ impl Turn {
             attached: Vec::new(),
         });
         let answer = match name {
+            "clear" => {
+                agent.start_over()?;
+                self.unless_interrupted(agent.session_start("clear")).await??;
+                "The conversation is cleared.".into()
+            }
             "compact" => {
                 let before = agent.journal.view().tokens();
                 self.compact_now(arguments).await?;

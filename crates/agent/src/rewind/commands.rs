@@ -45,6 +45,13 @@ impl Agent {
         .await
     }
 
+    /// Empties the conversation and keeps the session's id, which an editor or a script holds on to.
+    /// What was said stays as a branch.
+    pub(crate) fn start_over(&self) -> Result<(), Error> {
+        let start = self.journal.reader()?.path().next().map(|entry| entry.id);
+        start.map_or(Ok(()), |start| self.move_to(start, "clear"))
+    }
+
     pub(crate) async fn switch_branch(self: Arc<Self>, leaf: EntryId) -> Result<(), String> {
         self.go_back(move |agent, timeline| {
             if !timeline.branches().iter().any(|branch| branch.leaf == leaf) {
