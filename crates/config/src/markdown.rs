@@ -17,12 +17,8 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Problem> {
         Some(text) if text.contains('\0') && text.contains(is_data) => {
             Err(Problem::new(path, "is not text; save it as UTF-8"))
         }
-        text => Ok(text.map(|text| with_plain_line_ends(text.replace('\0', "")))),
+        text => Ok(text.map(|text| nibiru_host::file::with_plain_line_ends(text.replace('\0', "")))),
     }
-}
-
-pub(crate) fn with_plain_line_ends(text: String) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }
 
 /// Removes the `<!-- -->` comments that stand as blocks. Those in code or inside a paragraph stay.

@@ -3,6 +3,7 @@
 mod address;
 mod env;
 pub mod file;
+mod listing;
 pub mod process;
 pub mod sandbox;
 mod secret_input;

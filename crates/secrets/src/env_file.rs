@@ -71,7 +71,7 @@ pub(crate) fn read(path: &Path) -> Vec<(String, String)> {
 /// Dialects differ, so this is lenient: a line that is no assignment is skipped, and one that is commented out
 /// counts, as it often holds the production key. A value with escapes is given both as written and as meant.
 fn parse(text: &str) -> Vec<(String, String)> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "");
+    let text = file::with_plain_line_ends(text.to_owned()).replace('\0', "");
     let (mut variables, mut rest) = (Vec::new(), text.as_str());
     while !rest.is_empty() {
         let (line, after_line) = rest.split_once('\n').unwrap_or((rest, ""));

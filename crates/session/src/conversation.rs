@@ -141,6 +141,11 @@ impl Conversation {
         &self.messages
     }
 
+    /// The position of the model's last reply among [`Self::messages`].
+    pub fn last_reply(&self) -> Option<usize> {
+        self.messages.iter().rposition(|message| matches!(message, Message::Assistant { .. }))
+    }
+
     /// One for each of [`Self::messages`].
     pub fn origins(&self) -> &[Origin] {
         &self.origins

@@ -198,9 +198,7 @@ fn tail_start(conversation: &Conversation, budget: u64, most: u64) -> usize {
 
 /// Whether one of the first `leaving` prompts has had no reply yet, and is not whole in `quoted`.
 fn cuts_unread_prompt(conversation: &Conversation, leaving: usize, quoted: &str) -> bool {
-    let messages = conversation.messages();
-    let last_reply = messages.iter().rposition(|message| matches!(message, Message::Assistant { .. }));
-    let unread = &conversation.origins()[last_reply.map_or(0, |index| index + 1)..];
+    let unread = &conversation.origins()[conversation.last_reply().map_or(0, |index| index + 1)..];
     conversation.typed[..leaving]
         .iter()
         .any(|typed| unread.iter().any(|origin| origin.entry == typed.entry) && !quoted.contains(&typed.text))

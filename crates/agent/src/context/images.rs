@@ -96,7 +96,7 @@ pub(crate) fn overflow(conversation: &Conversation) -> Option<String> {
 /// Oldest first.
 fn media_of(conversation: &Conversation) -> Vec<Media> {
     let messages = conversation.messages();
-    let last_reply = messages.iter().rposition(|message| matches!(message, Message::Assistant { .. }));
+    let last_reply = conversation.last_reply();
     let mut all = Vec::new();
     for (index, (message, origin)) in messages.iter().zip(conversation.origins()).enumerate() {
         let (Message::User { content } | Message::Result { content, .. }) = message else { continue };

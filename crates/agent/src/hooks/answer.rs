@@ -5,7 +5,7 @@ use nibiru_policy::HookDecision;
 use serde_json::{Value, json};
 
 use super::handlers::{Exit, Failure};
-use super::{Outcome, is_detached, noise};
+use super::{Outcome, noise};
 use crate::context::clip;
 use crate::{Consent, HookCall};
 
@@ -156,7 +156,7 @@ impl Answer {
         outcome.context.extend(text(&specific["additionalContext"]));
         outcome.specific.extend(specific.is_object().then(|| specific.clone()));
         let message = text(&json["systemMessage"]);
-        outcome.context.extend(message.clone().filter(|_| is_detached(hook)));
+        outcome.context.extend(message.clone().filter(|_| hook.is_detached()));
         self.warnings.extend(message);
         match json["terminalSequence"].as_str() {
             Some(sequence) if is_harmless(sequence) => self.terminal_sequence = Some(sequence.into()),

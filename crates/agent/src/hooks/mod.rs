@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::{BoxFuture, join_all};
-use nibiru_config::{Handler, Hook, HookEvent};
+use nibiru_config::{Hook, HookEvent};
 use nibiru_model::Reply;
 use nibiru_session::{HookRun, Source};
 use serde_json::Value;
@@ -152,7 +152,7 @@ impl Agent {
         let mut hooks = self.matching_hooks(event, &payload, proposal);
         outcome.permission = held_back::decision(&held_back, &hooks);
         hooks.retain(|hook| !hook.once || lock(&self.shared.hooks.spent).insert(identity(hook)));
-        let (detached, awaited): (Vec<_>, Vec<_>) = hooks.into_iter().partition(is_detached);
+        let (detached, awaited): (Vec<_>, Vec<_>) = hooks.into_iter().partition(Hook::is_detached);
         for hook in detached {
             tokio::spawn(self.clone().run_detached(hook, payload.clone()));
         }
@@ -211,10 +211,6 @@ impl Agent {
             }
         })
     }
-}
-
-fn is_detached(hook: &Hook) -> bool {
-    matches!(hook.handler, Handler::Command { is_async, async_rewake, .. } if is_async || async_rewake)
 }
 
 fn source_of(event: HookEvent) -> Source {

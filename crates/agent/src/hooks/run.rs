@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::answer::Answer;
 use super::payload::subject_of;
-use super::{Outcome, identity, is_detached, origin};
+use super::{Outcome, identity, origin};
 use crate::agent::Agent;
 use crate::{Event, HookCall, HookEnd, HookResult, lock};
 
@@ -77,7 +77,7 @@ impl<'a> Running<'a> {
                 .map_or(event.to_string(), |subject| format!("{event}:{subject}")),
             handler: agent.shared.loaded().without_keys(&hook.handler.summary()).into_owned(),
             origin: origin(hook),
-            status_message: hook.status_message.clone().filter(|_| !is_detached(hook)),
+            status_message: hook.status_message.clone().filter(|_| !hook.is_detached()),
         };
         agent.shared.emit(Event::HookStarted(call.clone()));
         let call_id = payload["tool_use_id"].as_str().map(String::from);

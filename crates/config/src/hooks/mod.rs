@@ -112,8 +112,12 @@ impl Hook {
 
     /// Whether it can refuse a call before that runs.
     pub fn is_guard(&self) -> bool {
-        let is_detached = matches!(self.handler, Handler::Command { is_async, async_rewake, .. } if is_async || async_rewake);
-        matches!(self.event, HookEvent::PreToolUse | HookEvent::PreSkillShellCommand) && !is_detached
+        matches!(self.event, HookEvent::PreToolUse | HookEvent::PreSkillShellCommand) && !self.is_detached()
+    }
+
+    /// Whether it runs on without anybody waiting for it.
+    pub fn is_detached(&self) -> bool {
+        matches!(self.handler, Handler::Command { is_async, async_rewake, .. } if is_async || async_rewake)
     }
 
     fn does_the_same_as(&self, other: &Self) -> bool {

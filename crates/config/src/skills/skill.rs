@@ -225,7 +225,7 @@ pub(super) fn read_head(path: &Path) -> Result<Option<String>, Problem> {
     let Some(text) = String::from_utf8(head).ok().filter(|text| !text.contains('\0')) else {
         return markdown::read(path);
     };
-    let text = markdown::with_plain_line_ends(text.trim_start_matches('\u{feff}').to_owned());
+    let text = nibiru_host::file::with_plain_line_ends(text.trim_start_matches('\u{feff}').to_owned());
     let body =
         frontmatter::split(&text).map(|(_, body)| body).or((!text.starts_with("---")).then_some(&text));
     if is_whole || body.is_some_and(|body| body.trim().chars().count() > MAX_FIRST_PARAGRAPH_CHARS) {

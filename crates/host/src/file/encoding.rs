@@ -31,6 +31,11 @@ pub struct Encoding {
     has_bom: bool,
 }
 
+/// CRLF and a lone CR become LF.
+pub fn with_plain_line_ends(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
 impl Encoding {
     /// By the byte order mark, else UTF-8 if the bytes are that, else the detector's guess.
     pub fn detect(bytes: &[u8]) -> Self {

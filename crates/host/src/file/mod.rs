@@ -9,7 +9,7 @@ mod staged;
 mod write;
 
 pub use change::{ChangeKind, FileChange, Hunk};
-pub use encoding::{Encoding, decode, is_binary};
+pub use encoding::{Encoding, decode, is_binary, with_plain_line_ends};
 pub use lock::Lock;
 pub use names::shown;
 #[doc(hidden)]

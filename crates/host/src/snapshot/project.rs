@@ -1,12 +1,13 @@
 //! Recognises a project after its folder has been moved, so that a rewind restores the files where they now are.
 
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::store::write_unsynced;
 use super::{Identity, Project, Snapshots, Step};
 use crate::file::real_path;
+use crate::listing::{as_path, fields};
 use crate::process::Repository;
 
 /// How many of a project's paths are remembered.
@@ -48,8 +49,7 @@ impl Snapshots {
 
     fn known_roots(&self, project: &Project) -> Vec<PathBuf> {
         let list = self.list_of(project).and_then(|list| fs::read(list).ok()).unwrap_or_default();
-        let names = list.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-        names.map(|name| std::ffi::OsString::from_vec(name.to_vec()).into()).collect()
+        fields(&list).map(|name| as_path(name).to_owned()).collect()
     }
 
     /// Gives the steps of a project that was moved here their present paths.

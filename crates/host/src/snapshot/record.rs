@@ -155,7 +155,7 @@ impl Snapshots {
             self.publish(&done, progress.scanned, &neighbours);
         }
         progress.scanned = ended;
-        self.release_unneeded(&mut progress.watched, &done);
+        self.release_unneeded(std::mem::take(&mut progress.watched.kept), &done);
         done
     }
 

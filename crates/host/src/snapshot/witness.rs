@@ -124,9 +124,9 @@ impl Snapshots {
         found.into_values().collect()
     }
 
-    pub(super) fn release_unneeded(&self, watched: &mut Watched, step: &Step) {
+    pub(super) fn release_unneeded(&self, kept: Vec<Identity>, step: &Step) {
         let needed: HashSet<_> = step.changes.iter().filter_map(|change| change.before.id()).collect();
-        for id in watched.kept.drain(..).filter(|id| !needed.contains(id)) {
+        for id in kept.into_iter().filter(|id| !needed.contains(id)) {
             self.vault.release(id);
         }
     }

@@ -53,11 +53,7 @@ impl Snapshots {
         let change =
             |(path, before): (&PathBuf, &Leaf)| before.change_to(&Leaf::observe(path, saver), path.clone());
         let step = self.step_of(write.before.iter().filter_map(change).collect());
-        for id in write.kept {
-            if !step.changes.iter().any(|change| change.before.id() == Some(id)) {
-                self.vault.release(id);
-            }
-        }
+        self.release_unneeded(write.kept, &step);
         self.conclude(&step, write.entry);
         step
     }

@@ -1,7 +1,5 @@
 //! The git calls of worktrees.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -27,13 +25,4 @@ pub(super) async fn git(cwd: &Path, env: &Env, args: &[&str]) -> Result<Vec<u8>,
 
 pub(super) async fn has_ref(cwd: &Path, env: &Env, name: &str) -> bool {
     git(cwd, env, &["rev-parse", "--verify", "--quiet", name]).await.is_ok()
-}
-
-/// The entries of a `-z` listing.
-pub(super) fn entries(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
-    listing.split(|byte| *byte == 0).filter(|entry| !entry.is_empty())
-}
-
-pub(super) fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
 }

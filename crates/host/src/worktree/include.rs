@@ -5,8 +5,9 @@ use std::{fs, io};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::git::{as_path, entries, git};
+use super::git::git;
 use super::make_room_for;
+use crate::listing::{as_path, fields};
 use crate::{Env, file};
 
 const FILE: &str = ".worktreeinclude";
@@ -17,7 +18,7 @@ pub(super) async fn copy(source: &Path, worktree: &Path, env: &Env) -> Result<()
     let ignored =
         git(source, env, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).await?;
     // An entry that ends in a slash is another repository or worktree.
-    let files = entries(&ignored).filter(|entry| !entry.ends_with(b"/")).map(as_path);
+    let files = fields(&ignored).filter(|entry| !entry.ends_with(b"/")).map(as_path);
     let is_named = |name: &&Path| patterns.matched_path_or_any_parents(name, false).is_ignore();
     let names: Vec<PathBuf> = files.filter(is_named).map(Path::to_owned).collect();
     let source = source.to_owned();
@@ -39,7 +40,7 @@ fn read_patterns(source: &Path) -> Result<Option<Gitignore>, String> {
         return Ok(None);
     };
     let mut builder = GitignoreBuilder::new(source);
-    for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
+    for (index, line) in file::with_plain_line_ends(text).split('\n').enumerate() {
         builder.add_line(None, line).map_err(|error| {
             format!("{}:{}: {error}; write each line as in .gitignore", path.display(), index + 1)
         })?;

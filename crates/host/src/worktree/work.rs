@@ -5,9 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use super::git::{as_path, entries, git};
+use super::git::git;
 use super::lock::{is_removable, open_own_file};
 use super::{Maker, Worktree};
+use crate::listing::{as_path, fields};
 use crate::process::Repository;
 use crate::snapshot::is_generated;
 use crate::{Env, file};
@@ -164,7 +165,7 @@ impl Listing {
         let mut listing = Self::default();
         let status =
             ["status", "--porcelain", "-z", "--no-renames", "--ignored=matching", "--untracked-files=all"];
-        for entry in entries(&git(&folder, env, &status).await?) {
+        for entry in fields(&git(&folder, env, &status).await?) {
             let Some((state, name)) = entry.split_at_checked(3) else { continue };
             let name = tree.join(as_path(name));
             // A pattern that ends in a slash does not match a link to a folder.
@@ -174,7 +175,7 @@ impl Listing {
                 listing.changed.push(name);
             }
         }
-        for entry in entries(&git(&folder, env, &["ls-files", "-z", "-v", "--stage"]).await?) {
+        for entry in fields(&git(&folder, env, &["ls-files", "-z", "-v", "--stage"]).await?) {
             let Some(tab) = memchr::memchr(b'\t', entry) else { continue };
             let name = || tree.join(as_path(&entry[tab + 1..]));
             // `git status` does not look at a file that is marked skip-worktree or assume-unchanged.
@@ -213,7 +214,7 @@ fn only_copies(worktree: &Worktree, ignored: Vec<PathBuf>, written: &Path) -> io
     if let Some(mut file) = file::unless_missing(open_own_file(written, false))? {
         file.read_to_end(&mut listed)?;
     }
-    let written = entries(&listed).map(as_path).filter(|name| worktree.path.join(name).exists());
+    let written = fields(&listed).map(as_path).filter(|name| worktree.path.join(name).exists());
     let mut found: Vec<PathBuf> = written.map(Path::to_owned).collect();
     for name in
         ignored.into_iter().filter(|name| !is_in_tool_folder(&worktree.path.join(name), &worktree.path))

@@ -6,9 +6,7 @@ mod state;
 mod undo;
 mod written;
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub(super) use activity::Activity;
@@ -17,6 +15,7 @@ pub(super) use state::{Repositories, RepositoryState};
 pub use undo::GitPlan;
 
 use crate::Env;
+use crate::listing::{as_path, fields};
 use crate::process::{self, Spec};
 
 /// With more paths, it is cheaper to list all than to name each.
@@ -63,15 +62,6 @@ impl Git {
         files.dedup();
         Ok(files)
     }
-}
-
-/// The entries of a `-z` listing.
-fn fields(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
-    listing.split(|byte| *byte == 0).filter(|field| !field.is_empty())
-}
-
-fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
 }
 
 /// Git writes zeros for "no object".

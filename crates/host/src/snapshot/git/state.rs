@@ -6,9 +6,10 @@ use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Git;
 use super::change::{Head, Stash};
-use super::{Git, as_path, fields};
 use crate::Env;
+use crate::listing::{as_path, fields};
 use crate::process::Repository;
 use crate::snapshot::leaf::Stamp;
 use crate::snapshot::store::entries;

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Activity, Git, as_path, fields, is_null};
+use super::{Activity, Git, is_null};
+use crate::listing::{as_path, fields};
 use crate::snapshot::{Blob, Change, Origin, Snapshots, State};
 
 /// How many files get a second look, with the filters of their own path. Each takes a process.
