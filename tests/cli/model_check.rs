@@ -73,6 +73,19 @@ fn the_default_model_is_checked_and_its_cost_is_the_sum_of_the_replies() {
 }
 
 #[test]
+fn a_refused_option_is_adapted_as_in_a_session_and_reported() {
+    let scene = scene(|request| match request.mentions("cache_control") {
+        true => Step::error(400, "system.0.cache_control: Extra inputs are not permitted"),
+        false => able(request),
+    });
+    let (code, report) = check(&scene, "sonnet");
+    assert_eq!((code, statuses(&report)), (0, ["works"; 7].join(" ")));
+    let text = &report["checks"][0];
+    assert_eq!(text["requests"], 2);
+    assert_has(text["notes"][0].as_str().unwrap(), "sends no cache marks");
+}
+
+#[test]
 fn a_gateway_that_loses_things_is_found_out() {
     let scene = scene(|request| match request.results() {
         results if !results.is_empty() => Step::text("I got no result."),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use nibiru_host::lock;
 use nibiru_model::{
-    Content, Delta, Effort, ErrorKind, Message, Provider, Reply, Request, Stop, ToolSpec, Usage,
+    Content, Delta, Effort, Error, ErrorKind, Message, Provider, Reply, Request, Stop, ToolSpec, Usage,
 };
 
 use super::probes::Probe;
@@ -90,27 +90,19 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Sends the conversation, and adds the reply to it.
+    /// Sends the conversation, and adds the reply to it. A refused request is adapted, as in a session.
     pub(super) async fn send(&mut self) -> Result<Reply, Failure> {
-        self.requests += 1;
-        let request = self.request(&self.messages);
-        let body = self.model.encode(&request);
-        let note = |delta| {
-            if let Delta::Retry { error, .. } = delta {
-                lock(&self.notes).push(format!("Tried again after: {error}"));
+        let reply = loop {
+            self.requests += 1;
+            match self.try_once().await? {
+                Ok(reply) => break reply,
+                Err(Error { kind: ErrorKind::Adapted { notice }, .. }) => lock(&self.notes).extend(notice),
+                Err(Error { kind, status, message }) => {
+                    let is_about_block = matches!(kind, ErrorKind::RejectedBlock { .. });
+                    return Err(Failure { detail: message, http_status: status, is_about_block });
+                }
             }
         };
-        let sending = self.model.send(&request, &body, &note);
-        // The embedded model may have to be downloaded first.
-        let limit = if self.model.connection().is_some() { REQUEST_TIMEOUT } else { Duration::MAX };
-        let reply = tokio::time::timeout(limit, sending)
-            .await
-            .map_err(|_| format!("no whole reply came within {} s", limit.as_secs()))?
-            .map_err(|error| Failure {
-                detail: error.message,
-                http_status: error.status,
-                is_about_block: matches!(error.kind, ErrorKind::RejectedBlock { .. }),
-            })?;
         self.usage += reply.usage;
         self.cost_usd += reply.cost_usd;
         if let Stop::Refused { explanation } = &reply.stop {
@@ -118,5 +110,21 @@ impl<'a> Exchange<'a> {
         }
         self.messages.push(Message::Assistant { author: reply.author.clone(), blocks: reply.blocks.clone() });
         Ok(reply)
+    }
+
+    /// Fails if the provider gives no answer in time.
+    async fn try_once(&self) -> Result<Result<Reply, Error>, String> {
+        let request = self.request(&self.messages);
+        let body = self.model.encode(&request);
+        let note = |delta| {
+            if let Delta::Retry { error, .. } = delta {
+                lock(&self.notes).push(format!("Tried again after: {error}"));
+            }
+        };
+        // The embedded model may have to be downloaded first.
+        let limit = if self.model.connection().is_some() { REQUEST_TIMEOUT } else { Duration::MAX };
+        tokio::time::timeout(limit, self.model.send(&request, &body, &note))
+            .await
+            .map_err(|_| format!("no whole reply came within {} s", limit.as_secs()))
     }
 }
