@@ -6,16 +6,20 @@ mod args;
 mod commands;
 mod headless;
 mod help;
+mod relays;
 mod sdk;
 mod setup;
 mod swallowed;
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use nibiru_agent::Front;
 use nibiru_config::Places;
 use nibiru_host::{Env, process};
+use nibiru_protocol::Capabilities;
+use nibiru_server::{Server, ServerOptions};
 
 use crate::args::Args;
 
@@ -64,7 +68,11 @@ async fn dispatch(args: Args, places: Places) -> Result<i32> {
         pick_session: args.session.resume == Some(None),
         plain: args.ax_screen_reader,
     };
-    Ok(nibiru_tui::run(setup::from_args(&args, places, Front::Terminal)?, options).await?.into())
+    let env = places.env.clone();
+    let setup = setup::from_args(&args, places, Front::Terminal)?;
+    let server = Server::new(setup, ServerOptions { keeps_transcript: true, clear_keeps_id: false });
+    let client = server.attach(Capabilities { screens: true, ..Capabilities::default() });
+    Ok(nibiru_tui::run(client, env, options).await?.into())
 }
 
 /// Writes a line to stderr. It may quote a file or a model, so it is made plain text first.

@@ -4,89 +4,65 @@ use agent_client_protocol::v1::schema::{
     self as acp, PermissionOption, PermissionOptionKind as Kind, RequestPermissionOutcome, ToolCallStatus,
     ToolCallUpdate,
 };
-use nibiru_agent::{Approval, Asking, Consent, Destination, PermissionUpdate, Question};
-use nibiru_policy::{Behavior, Mode};
+use nibiru_policy::Mode;
+use nibiru_protocol::{Answer, Ask, Destination, MultipleChoice, Pick, Question};
 
 use super::calls::{diffs, fenced};
-use super::choices::Choices;
-use super::editor::{Editor, relay};
-
-/// A button has no room for a note, so a refusal ends the turn and the user can say what to do instead.
-const STOP: Consent = Consent::Refuse { note: None, interrupt: true };
+use super::editor::Editor;
 
 type Menu<T> = Vec<(PermissionOption, T)>;
 
-/// `call` is the call as the editor has been shown it.
-pub(super) fn ask(
-    editor: &Editor,
-    asking: Asking<Approval, Consent>,
-    call: ToolCallUpdate,
-    choices: &Choices,
-) {
-    let (editor, approval) = (editor.clone(), asking.question.clone());
-    let menu = match approval.plan() {
-        Some(plan) => plan_menu(&approval, plan, choices),
-        None => call_menu(&approval, choices.mode),
-    };
-    relay(asking, async move {
-        let consent = match approval.questions() {
-            Some(questions) => interview(&editor, &call, questions).await.map(|all| approval.answered(all)),
-            None => choose(&editor, explained(call.clone(), &approval), menu).await,
-        };
-        // The sandbox's question is no call of the model's, so no result will end it.
-        if approval.call.tool == "Network" {
-            let is_allowed = matches!(consent, Some(Consent::Allow { .. }));
-            let status = if is_allowed { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
-            let fields = acp::ToolCallUpdateFields::new().status(status);
-            editor.update(acp::SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(call.tool_call_id, fields)));
+/// `call` is the call as the editor has been shown it. A button has no room for a note, so a refusal ends the turn
+/// and the user can say what to do instead.
+pub(super) async fn ask(editor: Editor, question: Question, mut call: ToolCallUpdate) -> Answer {
+    let refusal = Answer::pick(Pick::Refuse, "");
+    call.fields.content = Some(match &question.ask {
+        Ask::Interview(asked) => {
+            return interview(&editor, &call, asked.questions.clone()).await.map_or(refusal, Answer::Choices);
         }
-        Some(consent.unwrap_or(STOP))
+        Ask::Plan(review) => vec![review.plan.as_str().into()],
+        Ask::Approval(approval) => {
+            approval.preview.iter().flat_map(diffs).chain([fenced(&approval.verdict.reason())]).collect()
+        }
+        Ask::Network(access) => vec![fenced(&access.verdict.reason())],
+        _ => return Answer::Dismiss,
     });
-}
-
-fn explained(mut call: ToolCallUpdate, approval: &Approval) -> ToolCallUpdate {
-    call.fields.content = Some(match approval.plan() {
-        Some(plan) => vec![plan.into()],
-        None => approval.preview.iter().flat_map(diffs).chain([fenced(&approval.verdict.reason())]).collect(),
-    });
-    call
-}
-
-fn call_menu(approval: &Approval, mode: Mode) -> Menu<Consent> {
-    let allow_with = |update| Consent::Allow { input: None, updates: vec![update], note: None };
-    let mut menu = vec![(PermissionOption::new("allow", "Allow", Kind::AllowOnce), Consent::ONCE)];
-    if mode == Mode::Manual && approval.preview.is_some() {
-        let option = PermissionOption::new("acceptEdits", "Accept edits for this session", Kind::AllowAlways);
-        menu.push((option, allow_with(PermissionUpdate::SetMode(Mode::AcceptEdits))));
+    let id = call.tool_call_id.clone();
+    let pick =
+        choose(&editor, call, question.menu.into_iter().map(option).collect()).await.unwrap_or(Pick::Refuse);
+    // The sandbox's question is no call of the model's, so no result will end it.
+    if let Ask::Network(_) = question.ask {
+        let status = if pick == Pick::Refuse { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
+        let fields = acp::ToolCallUpdateFields::new().status(status);
+        editor.update(acp::SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, fields)));
     }
-    let rules = approval.verdict.suggestions.clone();
-    if !rules.is_empty() {
-        let label = format!("Always allow {} in this project", rules.join(", "));
-        let update = PermissionUpdate::AddRules { behavior: Behavior::Allow, rules, to: Destination::Local };
-        menu.push((PermissionOption::new("always", label, Kind::AllowAlways), allow_with(update)));
-    }
-    menu.push((PermissionOption::new("reject", "Reject", Kind::RejectOnce), STOP));
-    menu
+    Answer::pick(pick, "")
 }
 
-fn plan_menu(approval: &Approval, plan: &str, choices: &Choices) -> Menu<Consent> {
-    let ways = [
-        (Mode::Manual, "Go ahead, and ask before edits", Kind::AllowOnce),
-        (Mode::AcceptEdits, "Go ahead, and accept edits", Kind::AllowAlways),
-        (Mode::Auto, "Go ahead in auto mode", Kind::AllowAlways),
-    ];
-    (ways.into_iter().filter(|(mode, ..)| choices.has_mode(*mode)))
-        .map(|(mode, label, kind)| {
-            (PermissionOption::new(mode.name(), label, kind), approval.plan_approved(plan, mode))
-        })
-        .chain([(PermissionOption::new("reject", "Keep planning", Kind::RejectOnce), STOP)])
-        .collect()
+fn option((pick, label): (Pick, String)) -> (PermissionOption, Pick) {
+    let option = match pick {
+        Pick::Once => PermissionOption::new("allow", label, Kind::AllowOnce),
+        Pick::AcceptEdits => PermissionOption::new("acceptEdits", label, Kind::AllowAlways),
+        Pick::Always => PermissionOption::new(
+            "always",
+            format!("{label} {}", Destination::Local.reach()),
+            Kind::AllowAlways,
+        ),
+        Pick::Proceed(Mode::Manual) => PermissionOption::new(Mode::Manual.name(), label, Kind::AllowOnce),
+        Pick::Proceed(mode) => PermissionOption::new(mode.name(), label, Kind::AllowAlways),
+        Pick::Refuse => PermissionOption::new("reject", label, Kind::RejectOnce),
+    };
+    (option, pick)
 }
 
 /// One request for each question. `None` if the user would rather type an answer.
-async fn interview(editor: &Editor, call: &ToolCallUpdate, questions: Vec<Question>) -> Option<Vec<String>> {
+async fn interview(
+    editor: &Editor,
+    call: &ToolCallUpdate,
+    questions: Vec<MultipleChoice>,
+) -> Option<Vec<String>> {
     let mut answers = Vec::new();
-    for Question { question, options, .. } in questions {
+    for MultipleChoice { question, options, .. } in questions {
         let list: String =
             options.iter().map(|it| format!("- **{}** {}\n", it.label, it.description)).collect();
         let mut call = call.clone();

@@ -5,27 +5,27 @@ use std::path::Path;
 use agent_client_protocol::v1::schema::{
     Diff, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdateFields, ToolKind,
 };
-use nibiru_agent::CallInfo;
 use nibiru_host::file::{ChangeKind, FileChange, Hunk};
+use nibiru_protocol::CallInfo;
 use nibiru_session::ResultRecord;
 
 /// What is known of a call before it has run. Relative paths start at `cwd`.
-pub(super) fn proposed(call: &CallInfo, cwd: &Path) -> ToolCallUpdateFields {
+pub(super) fn proposed(call: &CallInfo, kind: ToolKind, cwd: &Path) -> ToolCallUpdateFields {
     let path = ["file_path", "notebook_path", "path"].into_iter().find_map(|key| call.input[key].as_str());
     let line =
-        call.input["offset"].as_u64().filter(|_| call.tool == "Read").and_then(|it| it.try_into().ok());
-    let kind = kind(&call.tool);
+        call.input["offset"].as_u64().filter(|_| kind == ToolKind::Read).and_then(|it| it.try_into().ok());
+
     let location = path.filter(|_| kind != ToolKind::Other).map(|path| ToolCallLocation::new(cwd.join(path)));
     ToolCallUpdateFields::new()
-        .title(title(&call.tool, &call.subject))
+        .title(title(&call.tool, kind, &call.subject))
         .kind(kind)
         .locations(location.map(|location| vec![location.line(line)]))
         .raw_input(call.input.clone())
 }
 
-pub(super) fn ended(result: &ResultRecord) -> ToolCallUpdateFields {
+pub(super) fn ended(result: &ResultRecord, kind: ToolKind) -> ToolCallUpdateFields {
     let mut content: Vec<_> = result.changes.iter().flat_map(diffs).collect();
-    let text = match kind(&result.tool) {
+    let text = match kind {
         // The editor can open the file, and the diff says the rest.
         ToolKind::Read | ToolKind::Edit if !result.is_error => String::new(),
         _ => result.text(),
@@ -36,7 +36,7 @@ pub(super) fn ended(result: &ResultRecord) -> ToolCallUpdateFields {
     let existing = result.changes.iter().filter(|change| change.kind != ChangeKind::Deleted);
     let locations: Vec<_> = existing.map(location).collect();
     ToolCallUpdateFields::new()
-        .title(title(&result.tool, &result.subject))
+        .title(title(&result.tool, kind, &result.subject))
         .status(if result.is_error { ToolCallStatus::Failed } else { ToolCallStatus::Completed })
         .content(content)
         .locations((!locations.is_empty()).then_some(locations))
@@ -56,7 +56,7 @@ pub(super) fn diffs(change: &FileChange) -> impl Iterator<Item = ToolCallContent
 
 /// Editors take text for Markdown, which output is not.
 pub(super) fn fenced(text: &str) -> ToolCallContent {
-    nibiru_ops::sessions::fenced("", text).into()
+    nibiru_protocol::words::fenced("", text).into()
 }
 
 /// At the first changed line.
@@ -66,23 +66,24 @@ fn location(change: &FileChange) -> ToolCallLocation {
     ToolCallLocation::new(&change.path).line(line)
 }
 
-fn title(tool: &str, subject: &str) -> String {
-    match kind(tool) {
+fn title(tool: &str, kind: ToolKind, subject: &str) -> String {
+    match kind {
         _ if subject.is_empty() => tool.into(),
         ToolKind::Execute => subject.into(),
         _ => format!("{tool} {subject}"),
     }
 }
 
-fn kind(tool: &str) -> ToolKind {
-    match tool {
-        "Read" => ToolKind::Read,
-        "Edit" | "Write" | "NotebookEdit" | nibiru_tools::files::patch::NAME => ToolKind::Edit,
-        "Glob" | "Grep" | "Recall" | "ToolSearch" => ToolKind::Search,
-        "Bash" | "PowerShell" => ToolKind::Execute,
-        "WebFetch" | "WebSearch" | "Network" => ToolKind::Fetch,
-        "Agent" | "TodoWrite" => ToolKind::Think,
-        "EnterPlanMode" | "ExitPlanMode" => ToolKind::SwitchMode,
-        _ => ToolKind::Other,
+pub(super) fn kind(declared: nibiru_protocol::ToolKind) -> ToolKind {
+    use nibiru_protocol::ToolKind::*;
+    match declared {
+        Read => ToolKind::Read,
+        Edit | Patch => ToolKind::Edit,
+        Search => ToolKind::Search,
+        Command => ToolKind::Execute,
+        Fetch => ToolKind::Fetch,
+        Delegate | Todo => ToolKind::Think,
+        StartPlan | Plan => ToolKind::SwitchMode,
+        Load | Question | Answer | Other => ToolKind::Other,
     }
 }

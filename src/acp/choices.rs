@@ -5,9 +5,9 @@ use agent_client_protocol::v1::schema::{
     self as acp, SessionConfigOption, SessionConfigOptionCategory as Category,
     SessionConfigSelectOption as Entry,
 };
-use nibiru_agent::{Command, Event, PermissionUpdate, SlashCommand};
-use nibiru_model::{EMBEDDED, Effort, ModelInfo};
+use nibiru_model::{EMBEDDED, Effort};
 use nibiru_policy::Mode;
+use nibiru_protocol::{Command, PermissionUpdate, SlashCommand, View};
 
 use super::invalid;
 
@@ -26,23 +26,18 @@ pub(super) struct Choices {
 }
 
 impl Choices {
-    pub(super) fn new(models: &[ModelInfo], has_embedded: bool) -> Self {
-        let models = models.iter().map(ModelInfo::qualified_id).chain(has_embedded.then(|| EMBEDDED.into()));
-        Self { models: models.collect(), ..Self::default() }
-    }
-
-    pub(super) fn learn(&mut self, event: &Event) {
-        match event {
-            Event::Session(info) => self.modes = info.modes.clone(),
-            Event::Status(status) => {
-                let is_embedded = status.model.provider == EMBEDDED;
-                self.model = if is_embedded { EMBEDDED.into() } else { status.model.qualified_id() };
-                (self.mode, self.effort) = (status.mode, status.effort);
-                if !self.models.contains(&self.model) {
-                    self.models.insert(0, self.model.clone());
-                }
-            }
-            _ => {}
+    /// `models` are those that can be chosen besides the session's own.
+    pub(super) fn of(view: &View, models: &[String]) -> Self {
+        let (Some(info), Some(status)) = (&view.info, &view.status) else { return Self::default() };
+        let model =
+            if status.model.provider == EMBEDDED { EMBEDDED.into() } else { status.model.qualified_id() };
+        let own = (!models.contains(&model)).then(|| model.clone());
+        Self {
+            mode: status.mode,
+            modes: info.modes.clone(),
+            model,
+            models: own.into_iter().chain(models.iter().cloned()).collect(),
+            effort: status.effort,
         }
     }
 
@@ -95,14 +90,12 @@ impl Choices {
     }
 }
 
-pub(super) fn commands(skills: &[SlashCommand]) -> acp::AvailableCommandsUpdate {
-    let command = |(name, description, hint): (&str, &str, &str)| {
+pub(super) fn commands(view: &View) -> acp::AvailableCommandsUpdate {
+    let command = |SlashCommand { name, description, argument_hint: hint }: &SlashCommand| {
         let input = acp::AvailableCommandInput::Unstructured(acp::UnstructuredCommandInput::new(hint));
         acp::AvailableCommand::new(name, description).input((!hint.is_empty()).then_some(input))
     };
-    acp::AvailableCommandsUpdate::new(
-        crate::headless::messages::slash_commands(skills).map(command).collect(),
-    )
+    acp::AvailableCommandsUpdate::new(view.commands(false).map(command).collect())
 }
 
 fn describe(mode: Mode) -> (&'static str, &'static str) {

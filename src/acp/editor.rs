@@ -1,12 +1,12 @@
 //! One session's line to the editor.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{self as acp, SessionUpdate};
 use agent_client_protocol::{Client, JsonRpcRequest, UntypedMessage};
-use nibiru_agent::{Asking, Buffer, Elicitation, Elicited, Level};
+use futures_util::future::BoxFuture;
+use nibiru_protocol::{Answer, Buffer, Callback, Elicitation, Elicited, Level};
 use serde_json::json;
 
 #[derive(Clone)]
@@ -47,22 +47,26 @@ impl Editor {
         async { sent.block_task().await.ok() }
     }
 
-    pub(super) fn read_buffer(&self, asking: Asking<PathBuf, String>) {
-        let reply = self.ask(acp::ReadTextFileRequest::new(self.session.clone(), &asking.question));
-        relay(asking, async { Some(reply.await?.content) });
-    }
-
-    pub(super) fn write_buffer(&self, asking: Asking<Buffer, ()>) {
-        if self.capabilities.fs.write_text_file {
-            let Buffer { path, text } = &asking.question;
-            let reply = self.ask(acp::WriteTextFileRequest::new(self.session.clone(), path, text));
-            relay(asking, async { reply.await.map(drop) });
+    /// `None` for what this editor cannot do.
+    pub(super) fn call_back(&self, callback: Callback) -> Option<BoxFuture<'static, Answer>> {
+        match callback {
+            Callback::ReadBuffer(path) => {
+                let reply = self.ask(acp::ReadTextFileRequest::new(self.session.clone(), path));
+                Some(Box::pin(async {
+                    reply.await.map_or(Answer::Dismiss, |read| Answer::Text(read.content))
+                }))
+            }
+            Callback::WriteBuffer(Buffer { path, text }) if self.capabilities.fs.write_text_file => {
+                let reply = self.ask(acp::WriteTextFileRequest::new(self.session.clone(), path, text));
+                Some(Box::pin(async { reply.await.map_or(Answer::Dismiss, |_| Answer::Done) }))
+            }
+            _ => None,
         }
     }
 
     /// An MCP server's form, or the page that it wants opened.
-    pub(super) fn elicit(&self, asking: Asking<Elicitation, Elicited>) {
-        let Elicitation { server, message, schema, url, id } = &asking.question;
+    pub(super) fn elicit(&self, form: &Elicitation) -> Option<BoxFuture<'static, Answer>> {
+        let Elicitation { server, message, schema, url, id } = form;
         let offered = self.capabilities.elicitation.as_ref();
         let (is_offered, mut fields) = match url {
             None => (
@@ -80,26 +84,14 @@ impl Editor {
         else {
             let text =
                 format!("The MCP server {server} has a question that this editor cannot show: {message}");
-            return self.notify(Level::Warning, &text);
+            self.notify(Level::Warning, &text);
+            return None;
         };
         let reply = self.ask(request);
-        relay(asking, async { Elicited::from_json(&reply.await?) });
+        Some(Box::pin(async {
+            reply.await.as_ref().and_then(Elicited::from_json).map_or(Answer::Dismiss, Answer::Form)
+        }))
     }
-}
-
-/// Passes on the answer when it comes, unless the agent has stopped waiting by then.
-pub(super) fn relay<Q: Send + 'static, A: Send + 'static>(
-    mut asking: Asking<Q, A>,
-    answer: impl Future<Output = Option<A>> + Send + 'static,
-) {
-    tokio::spawn(async move {
-        tokio::select! {
-            answer = answer => if let Some(answer) = answer {
-                asking.answer(answer);
-            },
-            () = asking.withdrawn() => {}
-        }
-    });
 }
 
 pub(super) fn chunk(text: impl Into<String>) -> acp::ContentChunk {

@@ -4,8 +4,8 @@ use agent_client_protocol::Error;
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource as Resource};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use nibiru_agent::Prompt;
 use nibiru_model::Content;
+use nibiru_protocol::Prompt;
 
 use super::invalid;
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{self as acp, McpServer};
 use agent_client_protocol::{Error, ErrorCode};
-use nibiru_agent::{Event, SessionChoice, Setup, StartError};
-use nibiru_config::{Config, Places};
+use nibiru_agent::{SessionChoice, Setup};
+use nibiru_config::Places;
+use nibiru_protocol::request::{ListModels, Start};
+use nibiru_protocol::{Capabilities, RequestError};
 use serde_json::{Value, json};
 
-use super::choices::Choices;
 use super::editor::Editor;
 use super::session::Session;
 use super::{failed, invalid, refuse, respond};
@@ -40,7 +41,7 @@ impl Opening {
             Kind::Load | Kind::Resume => setup.session = SessionChoice::Named(id),
         }
         setup.wants_history = self.kind == Kind::Load;
-        setup.has_buffers = editor.capabilities.fs.read_text_file;
+
         // Opening a stranger's folder in an editor is no consent to run its hooks.
         setup.flags.headless = false;
         setup.flags.add_dirs.extend(self.more_dirs);
@@ -78,13 +79,16 @@ fn definition(server: McpServer) -> Result<(String, Value), Error> {
 
 /// Answers the request that asked for the session, whether it opens or not.
 pub(super) async fn open(setup: Setup, editor: Editor, responder: Responder) -> Option<Session> {
-    let (is_new, has_embedded) = (setup.session == SessionChoice::New, setup.local.is_some());
-    let config = Config::load(&setup.places, &setup.flags);
-    let models = nibiru_agent::models(&config);
-    let (started, models) = tokio::join!(nibiru_agent::start(setup), models.available());
-    let mut agent = match started {
-        Ok(agent) => agent,
-        Err(StartError::NoModel(why)) if editor.capabilities.auth.terminal => {
+    let is_new = setup.session == SessionChoice::New;
+    let server = nibiru_server::Server::new(
+        setup,
+        nibiru_server::ServerOptions { keeps_transcript: false, clear_keeps_id: true },
+    );
+    let mut client = server
+        .attach(Capabilities { buffers: editor.capabilities.fs.read_text_file, ..Capabilities::default() });
+    match client.call(Start).await {
+        Ok(_) => {}
+        Err(RequestError::NoModel(why)) if editor.capabilities.auth.terminal => {
             refuse(responder, Error::new(ErrorCode::AUTH_REQUIRED, why));
             return None;
         }
@@ -92,23 +96,20 @@ pub(super) async fn open(setup: Setup, editor: Editor, responder: Responder) -> 
             refuse(responder, failed(error));
             return None;
         }
-    };
-    let greeting: Vec<_> = std::iter::from_fn(|| agent.events.try_recv().ok()).collect();
-    let mut choices = Choices::new(&models, has_embedded);
-    greeting.iter().for_each(|event| choices.learn(event));
-    let (modes, options) = (choices.modes(), choices.options());
-    let mut session = Session::new(agent, editor.clone(), choices);
-
+    }
+    let models = client.call(ListModels).await.unwrap_or_default().into_iter().map(|row| row.value).collect();
+    let mut session = Session::new(client, editor.clone(), models);
     // The history must come before the answer. Until that, an editor knows no new session to show the rest in.
-    let (history, rest): (Vec<_>, _) =
-        greeting.into_iter().partition(|event| matches!(event, Event::History(_)));
-    history.into_iter().for_each(|event| session.show(event));
+    let rest = session.take_greeting();
+    let (modes, options) = (session.choices.modes(), session.choices.options());
     if is_new {
         let answer = acp::NewSessionResponse::new(editor.session.clone());
         respond(responder, Ok(answer.modes(modes).config_options(options)));
     } else {
         respond(responder, Ok(acp::LoadSessionResponse::new().modes(modes).config_options(options)));
     }
-    rest.into_iter().for_each(|event| session.show(event));
+    for message in rest {
+        session.react(message);
+    }
     Some(session)
 }

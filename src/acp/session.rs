@@ -1,27 +1,35 @@
 //! One open session: it passes on the editor's requests, and answers each when the agent has done with it.
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
 
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{self as acp, ClientRequest, SessionUpdate, StopReason};
 use agent_client_protocol::{Error, ErrorCode};
-use nibiru_agent::{CloseReason, Command, Ending, Event, Level, Status, Subagent, TurnReport};
+use futures_util::FutureExt;
 use nibiru_model::{ErrorKind, Stop};
+use nibiru_protocol::{
+    Ask, Client, CloseReason, Command, Delivery, Ending, Event, Level, Message as ServerMessage, Question,
+    RequestError, RequestId, Status, TurnReport, Update, View,
+};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::choices::{self, Choices};
+use super::choices::Choices;
 use super::editor::Editor;
 use super::transcript::Transcript;
-use super::{Message, approval, failed, input, invalid, refuse, respond};
+use super::{Message, approval, choices, failed, input, invalid, refuse, respond, transport};
+use crate::relays::Relays;
 
 pub(super) struct Session {
-    agent: nibiru_agent::Session,
+    client: Client,
+    view: View,
     editor: Editor,
     transcript: Transcript,
-    choices: Choices,
+    models: Vec<String>,
+    /// As the editor has last been told them.
+    pub choices: Choices,
     prompts: Vec<Pending>,
-    awaited: VecDeque<Awaited>,
-    is_working: bool,
+    awaited: HashMap<RequestId, Awaited>,
+    relays: Relays,
     title: Option<String>,
 }
 
@@ -40,16 +48,47 @@ enum Awaited {
 }
 
 impl Session {
-    pub(super) fn new(agent: nibiru_agent::Session, editor: Editor, choices: Choices) -> Self {
-        let (transcript, prompts, awaited) = (Transcript::new(editor.clone()), Vec::new(), VecDeque::new());
-        Self { agent, editor, transcript, choices, prompts, awaited, is_working: false, title: None }
+    pub(super) fn new(client: Client, editor: Editor, models: Vec<String>) -> Self {
+        Self {
+            client,
+            view: View::default(),
+            transcript: Transcript::new(editor.clone()),
+            editor,
+            models,
+            choices: Choices::default(),
+            prompts: Vec::new(),
+            awaited: HashMap::new(),
+            relays: Relays::default(),
+            title: None,
+        }
+    }
+
+    /// Takes all that has come so far into the view, and shows the history. The rest is for [`Self::react`].
+    pub(super) fn take_greeting(&mut self) -> Vec<ServerMessage> {
+        let greeting: Vec<_> = std::iter::from_fn(|| self.client.try_next()).collect();
+        for message in &greeting {
+            self.view.follow(message);
+        }
+        self.choices = Choices::of(&self.view, &self.models);
+        let is_history = |message: &ServerMessage| {
+            matches!(message, ServerMessage::Update(Update { event: Event::History(_), .. }))
+        };
+        let (history, rest): (Vec<_>, _) = greeting.into_iter().partition(is_history);
+        for message in history {
+            self.react(message);
+        }
+        rest
     }
 
     pub(super) async fn run(mut self, mut inbox: UnboundedReceiver<Message>) {
         let closer = loop {
             tokio::select! {
-                event = self.agent.next() => match event {
-                    Some(event) => self.show(event),
+                // What a slow editor has yet to read waits with the server, which keeps it on disk.
+                message = async {
+                    transport::until_written().await;
+                    self.client.next().await
+                } => match message {
+                    Some(message) => self.show(message),
                     None => break None,
                 },
                 message = inbox.recv() => match message {
@@ -64,12 +103,14 @@ impl Session {
         };
         drop(inbox);
         self.prompts.iter_mut().for_each(|prompt| prompt.is_cancelled = true);
-        self.agent.send(Command::Close(CloseReason::Other));
-        while let Some(event) = self.agent.next().await {
-            self.show(event);
+        self.client.requests.run(Command::Close(CloseReason::Other));
+        while let Some(message) = self.client.next().await {
+            self.show(message);
         }
         self.answer_cancelled();
-        closer.into_iter().for_each(|closer| respond(closer, Ok(acp::CloseSessionResponse::new())));
+        if let Some(closer) = closer {
+            respond(closer, Ok(acp::CloseSessionResponse::new()));
+        }
     }
 
     fn take(&mut self, request: ClientRequest, responder: Responder) {
@@ -97,7 +138,7 @@ impl Session {
         match input::prompt(request.prompt) {
             Ok(prompt) => {
                 self.prompts.push(Pending { id: prompt.id.clone(), responder, is_cancelled: false });
-                self.agent.send(Command::Prompt(prompt));
+                self.client.requests.submit(prompt, Delivery::NextStep);
             }
             Err(error) => refuse(responder, error),
         }
@@ -106,19 +147,17 @@ impl Session {
     fn cancel(&mut self) {
         for prompt in &mut self.prompts {
             prompt.is_cancelled = true;
-            self.agent.send(Command::Withdraw(prompt.id.clone()));
+            self.client.requests.run(Command::Withdraw(prompt.id.clone()));
         }
         self.send_and_await(Command::Interrupt, Awaited::Cancel);
     }
 
-    /// These commands are obeyed in order, so an outcome needs no id of its own.
     fn send_and_await(&mut self, command: Command, awaited: Awaited) {
-        self.agent.send(Command::Tracked { id: String::new(), command: command.into() });
-        self.awaited.push_back(awaited);
+        self.awaited.insert(self.client.requests.run(command), awaited);
     }
 
-    fn obeyed(&mut self, problem: Option<String>) {
-        match self.awaited.pop_front() {
+    fn obeyed(&mut self, id: RequestId, problem: Option<RequestError>) {
+        match self.awaited.remove(&id) {
             Some(Awaited::Mode(responder) | Awaited::Option(responder)) if let Some(problem) = problem => {
                 refuse(responder, invalid(&problem));
             }
@@ -127,45 +166,63 @@ impl Session {
                 respond(responder, Ok(acp::SetSessionConfigOptionResponse::new(self.choices.options())));
             }
             // The prompts were withdrawn before any turn took them.
-            Some(Awaited::Cancel) if !self.is_working => self.answer_cancelled(),
+            Some(Awaited::Cancel) if !self.view.chat.is_busy() => self.answer_cancelled(),
             Some(Awaited::Cancel) | None => {}
         }
     }
 
-    pub(super) fn show(&mut self, event: Event) {
-        self.show_from(event, None);
+    fn show(&mut self, message: ServerMessage) {
+        self.view.follow(&message);
+        self.react(message);
     }
 
-    fn show_from(&mut self, event: Event, by: Option<&Subagent>) {
-        if matches!(event, Event::Session(_) | Event::Status(_)) {
-            self.update_choices(&event);
+    /// For a message that the view holds already.
+    pub(super) fn react(&mut self, message: ServerMessage) {
+        match message {
+            ServerMessage::Update(update) => self.show_event(update.event),
+            ServerMessage::Response { id, outcome } => self.obeyed(id, outcome.err()),
+            ServerMessage::Callback { id, callback } => {
+                self.relays.open(id, self.editor.call_back(callback), &self.client.requests)
+            }
+            ServerMessage::CallbackCancelled(id) => self.relays.close(id),
+            ServerMessage::Snapshot { .. } => {}
         }
+    }
+
+    fn show_event(&mut self, event: Event) {
         match event {
-            Event::Subagent(subagent, event) => self.show_from(*event, Some(&subagent)),
-            Event::Approval(asking) => {
-                let call = self.transcript.propose(&asking.question.call, by);
-                approval::ask(&self.editor, asking, call, &self.choices);
-            }
-            Event::Elicitation(asking) => self.editor.elicit(asking),
-            Event::ReadBuffer(asking) => self.editor.read_buffer(asking),
-            Event::WriteBuffer(asking) => self.editor.write_buffer(asking),
+            Event::Asked(question) => self.ask(question),
+            Event::Settled(id) => self.relays.close(id),
             Event::Notice(notice) => self.editor.notify(notice.level, &notice.text),
-            Event::Outcome { outcome, .. } => self.obeyed(outcome.err()),
-            Event::Session(info) => {
-                self.editor.update(SessionUpdate::AvailableCommandsUpdate(choices::commands(&info.commands)));
+            Event::Session(_) => {
+                self.update_choices();
+                self.editor.update(SessionUpdate::AvailableCommandsUpdate(choices::commands(&self.view)));
             }
-            Event::Status(status) => self.show_status(status),
-            Event::TurnEnded(report) if by.is_none() => self.end_turn(&report),
-            event => {
-                self.is_working |= by.is_none() && matches!(event, Event::TurnStarted);
-                self.transcript.show(event, by);
+            Event::Status(status) => {
+                self.update_choices();
+                self.show_status(status);
             }
+            Event::TurnEnded(report) => self.end_turn(&report),
+            Event::Subagent(subagent, event) => self.transcript.show(*event, Some(&subagent), &self.view),
+            event => self.transcript.show(event, None, &self.view),
         }
     }
 
-    fn update_choices(&mut self, event: &Event) {
-        let before = self.choices.clone();
-        self.choices.learn(event);
+    fn ask(&mut self, question: Question) {
+        let id = question.id;
+        let answer = match (&question.ask, question.ask.as_call()) {
+            (Ask::Form(form), _) => self.editor.elicit(form),
+            (_, Some((call, _))) => {
+                let call = self.transcript.propose(&call, question.asker.as_ref(), &self.view);
+                Some(approval::ask(self.editor.clone(), question, call).boxed())
+            }
+            (_, None) => None,
+        };
+        self.relays.open(id, answer, &self.client.requests);
+    }
+
+    fn update_choices(&mut self) {
+        let before = std::mem::replace(&mut self.choices, Choices::of(&self.view, &self.models));
         if self.choices.mode != before.mode {
             let update = acp::CurrentModeUpdate::new(self.choices.mode.name());
             self.editor.update(SessionUpdate::CurrentModeUpdate(update));
@@ -177,7 +234,6 @@ impl Session {
     }
 
     fn show_status(&mut self, status: Status) {
-        self.transcript.cwd = status.cwd;
         let cost = status.model.prices.map(|_| acp::Cost::new(status.cost_usd, "USD"));
         let usage = acp::UsageUpdate::new(status.context_tokens, status.model.window).cost(cost);
         self.editor.update(SessionUpdate::UsageUpdate(usage));
@@ -188,10 +244,9 @@ impl Session {
     }
 
     fn end_turn(&mut self, report: &TurnReport) {
-        self.is_working = false;
         // A built-in command's output, which no delta has carried.
         if report.steps == 0 && !report.answer.is_empty() {
-            self.editor.say(nibiru_ops::sessions::fenced("", &report.answer));
+            self.editor.say(nibiru_protocol::words::fenced("", &report.answer));
         }
         let why = report.ending.describe().unwrap_or_default();
         let outcome = match &report.ending {

@@ -1,13 +1,13 @@
 //! Draws the conversation: text, thinking, calls and the plan.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::Path;
 
 use agent_client_protocol::v1::schema::{
     self as acp, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields as Fields,
 };
-use nibiru_agent::{CallInfo, Event, Level, Subagent};
 use nibiru_model::{Block, Call, Delta};
+use nibiru_protocol::{CallInfo, Event, Level, NetworkAccess, Subagent, View};
 use nibiru_session::{Todo, TodoStatus};
 
 use super::calls;
@@ -15,8 +15,7 @@ use super::editor::{Editor, chunk};
 
 pub(super) struct Transcript {
     editor: Editor,
-    /// Where a call's relative paths start.
-    pub cwd: PathBuf,
+
     /// The calls that the editor has been told of, and not of their end.
     open: BTreeSet<String>,
     /// Text has been sent, and no call since.
@@ -25,25 +24,28 @@ pub(super) struct Transcript {
 
 impl Transcript {
     pub(super) fn new(editor: Editor) -> Self {
-        Self { editor, cwd: PathBuf::new(), open: BTreeSet::new(), is_speaking: false }
+        Self { editor, open: BTreeSet::new(), is_speaking: false }
     }
 
     /// Of a subagent, only the calls are shown.
-    pub(super) fn show(&mut self, event: Event, by: Option<&Subagent>) {
+    pub(super) fn show(&mut self, event: Event, by: Option<&Subagent>, view: &View) {
         match event {
             Event::CallStarted { call, .. } => {
-                let fields = calls::proposed(&call, &self.cwd).status(ToolCallStatus::InProgress);
+                let fields = proposed(&call, view).status(ToolCallStatus::InProgress);
                 self.call(&call.id, by, fields);
             }
             Event::CallOutput { call_id, tail } if self.open.contains(&shown_id(&call_id, by)) => {
                 self.call(&call_id, by, Fields::new().content(vec![calls::fenced(&tail)]));
             }
-            Event::CallEnded(finished) => {
-                self.call(&finished.result.call_id, by, calls::ended(&finished.result))
-            }
-            Event::Replied(reply) => reply.calls().for_each(|call| self.announce(call, by)),
+            Event::CallEnded(finished) => self.call(
+                &finished.result.call_id,
+                by,
+                calls::ended(&finished.result, kind_of(&finished.result.tool, view)),
+            ),
+            Event::Replied(reply) => reply.calls().for_each(|call| self.announce(call, by, view)),
             _ if by.is_some() => {}
-            Event::History(events) => self.replay(events),
+            Event::History(events) => self.replay(events, view),
+            Event::Closed => self.editor.update(SessionUpdate::Plan(plan(Vec::new()))),
             Event::TurnStarted => self.is_speaking = false,
             // Two replies in a row would otherwise run together.
             Event::Requesting if std::mem::take(&mut self.is_speaking) => self.editor.say("\n\n"),
@@ -73,13 +75,13 @@ impl Transcript {
     }
 
     /// Shows a call that is waiting for consent, and returns it as a permission request names it.
-    pub(super) fn propose(&mut self, call: &CallInfo, by: Option<&Subagent>) -> ToolCallUpdate {
-        let fields = calls::proposed(call, &self.cwd);
+    pub(super) fn propose(&mut self, call: &CallInfo, by: Option<&Subagent>, view: &View) -> ToolCallUpdate {
+        let fields = proposed(call, view);
         self.call(&call.id, by, fields.clone());
         ToolCallUpdate::new(shown_id(&call.id, by), fields)
     }
 
-    fn replay(&mut self, history: Vec<Event>) {
+    fn replay(&mut self, history: Vec<Event>, view: &View) {
         for event in history {
             match event {
                 Event::Prompted { text, .. } => {
@@ -88,10 +90,10 @@ impl Transcript {
                 Event::Replied(reply) => reply.blocks.into_iter().for_each(|block| match block {
                     Block::Text { text, .. } => self.editor.say(text),
                     Block::Thinking { text, .. } => self.think(text),
-                    Block::Call(call) => self.announce(&call, None),
+                    Block::Call(call) => self.announce(&call, None, view),
                     Block::Opaque { .. } => {}
                 }),
-                other => self.show(other, None),
+                other => self.show(other, None, view),
             }
         }
         // These were running when the session was killed.
@@ -104,10 +106,10 @@ impl Transcript {
         self.editor.update(SessionUpdate::AgentThoughtChunk(chunk(text)));
     }
 
-    fn announce(&mut self, call: &Call, by: Option<&Subagent>) {
+    fn announce(&mut self, call: &Call, by: Option<&Subagent>, view: &View) {
         let input = call.arguments.value().cloned().unwrap_or_default();
         let call = CallInfo { id: call.id.clone(), tool: call.name.clone(), input, subject: String::new() };
-        self.propose(&call, by);
+        self.propose(&call, by, view);
     }
 
     /// Introduces the call, or else updates it.
@@ -124,6 +126,18 @@ impl Transcript {
             SessionUpdate::ToolCall(call)
         });
     }
+}
+
+fn proposed(call: &CallInfo, view: &View) -> Fields {
+    let cwd = view.status.as_ref().map_or(Path::new(""), |status| &status.cwd);
+    calls::proposed(call, kind_of(&call.tool, view), cwd)
+}
+
+fn kind_of(tool: &str, view: &View) -> acp::ToolKind {
+    if tool == NetworkAccess::TOOL {
+        return acp::ToolKind::Fetch;
+    }
+    calls::kind(view.info.as_ref().map(|info| info.kind_of(tool)).unwrap_or_default())
 }
 
 /// A call's id is unique only within its own conversation.

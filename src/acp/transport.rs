@@ -6,12 +6,22 @@ use agent_client_protocol::Lines;
 use futures_util::{Sink, Stream, sink, stream};
 use nibiru_host::stdout::Unbuffered;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::sync::Mutex;
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
+
+/// Held while a line is being written.
+static WRITING: Mutex<()> = Mutex::const_new(());
+
+/// Waits for an editor that is not reading.
+pub(super) async fn until_written() {
+    drop(WRITING.lock().await);
+}
 
 pub(super) fn stdio()
 -> Lines<impl Sink<String, Error = io::Error> + Send, impl Stream<Item = io::Result<String>> + Send> {
     let outgoing = sink::unfold((), |(), line: String| async move {
+        let _writing = WRITING.lock().await;
         tokio::task::spawn_blocking(move || Unbuffered.write_all((line + "\n").as_bytes())).await?
     });
     let incoming = stream::unfold(BufReader::new(tokio::io::stdin()), |mut stdin| async move {

@@ -1,17 +1,19 @@
 //! `nibiru inspect`
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io;
+use std::io::{BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use nibiru_config::{Config, Flags, Places, visible};
+use nibiru_config::{Config, Flags, Places};
 use nibiru_host::stdout::Unbuffered;
-use nibiru_ops::inspect::{self, Inspection, Rebuilt, Row, Secrets, Tone};
+use nibiru_ops::inspect;
+use nibiru_ops::inspect::{Inspection, Rebuilt, Row, Secrets, Tone};
+use nibiru_protocol::words::visible;
 use nibiru_session::SessionPaths;
 use serde_json::json;
 
-use super::say;
-use super::write_json;
+use super::{say, write_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

@@ -1,10 +1,11 @@
 //! `nibiru login` and `nibiru logout`
 
+use nibiru_host::open_browser;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use nibiru_config::{Config, Places};
-use nibiru_login::browser::{PASTE_ADVICE, open_browser};
+use nibiru_login::browser::PASTE_ADVICE;
 use nibiru_login::{Method, Paste, SignIn};
 use tokio::io::{AsyncBufReadExt, BufReader};
 

@@ -1,17 +1,20 @@
 //! `nibiru plugin`
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use nibiru_agent::Front;
-use nibiru_config::{Config, Flags, Places, Scope, visible};
-use nibiru_ops::plugins::{self, Staged};
+use nibiru_config::{Config, Flags, Places, Scope};
+use nibiru_ops::plugins;
+use nibiru_ops::plugins::Staged;
+use nibiru_protocol::words::visible;
 use serde_json::json;
 
-use super::console::{self, agrees, write_json};
+use super::console::{agrees, write_json};
 use super::doctor::write_sections;
-use super::say;
+use super::{console, say};
 use crate::args::ConfigArgs;
 
 #[derive(clap::Subcommand)]

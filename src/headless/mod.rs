@@ -7,12 +7,16 @@ pub(crate) mod progress;
 pub(crate) mod signals;
 mod step;
 
+use nibiru_protocol::Command;
 use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use nibiru_agent::{CloseReason, Command, Event, Prompt, Setup};
+use nibiru_agent::Setup;
 use nibiru_host::stdin;
+use nibiru_protocol::request::Start;
+use nibiru_protocol::{Capabilities, CloseReason, Delivery, Event, Message, Prompt, Update};
+use nibiru_server::{Server, ServerOptions};
 use tokio::signal::unix::SignalKind;
 
 use self::output::Output;
@@ -42,26 +46,32 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
     if prompt.is_none() && !args.init_only && setup.session == nibiru_agent::SessionChoice::New {
         bail!(swallowed::advice(args).unwrap_or_else(|| NO_PROMPT.into()));
     }
-    let mut session = nibiru_agent::start(setup).await?;
+    let options = ServerOptions { keeps_transcript: false, clear_keeps_id: true };
+    let mut client = Server::new(setup, options).attach(Capabilities::default());
+    let requests = client.requests.clone();
+    // The hooks of the start look for a prompt that waits.
+    if let Some(prompt) = prompt {
+        requests.submit(Prompt::new(prompt), Delivery::NextStep);
+    }
+    client.call(Start).await?;
     let mut signals = Signals::listen()?;
-    prompt.into_iter().for_each(|prompt| session.send(Command::Prompt(Prompt::new(prompt))));
 
     let mut output = Output::new(args);
     let mut progress = Progress::new(args.verbose && args.output_format == OutputFormat::Text);
-    let steps = Steps::new(args.step);
+    let steps = Steps::new(args.step, &requests);
     let mut printer = Printer::default();
     let (mut code, mut killed_by, mut interrupted) = (1, None, false);
     let (mut is_heard, mut write_error) = (true, None);
     loop {
-        let event = tokio::select! {
-            event = session.next(), if !printer.is_busy() => match event {
-                Some(event) => event,
+        let message = tokio::select! {
+            message = client.next(), if !printer.is_busy() => match message {
+                Some(message) => message,
                 None => break,
             },
             written = printer.written(), if printer.is_busy() => {
                 if let Err(error) = written {
                     (is_heard, write_error) = (false, Some(error));
-                    session.send(Command::Close(CloseReason::Other));
+                    requests.run(Command::Close(CloseReason::Other));
                 }
                 continue;
             }
@@ -76,22 +86,21 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
                     return Ok(exit_code(signal));
                 }
                 killed_by = Some(signal).filter(|signal| *signal != SignalKind::interrupt());
-                session.send(Command::Close(CloseReason::Other));
+                requests.run(Command::Close(CloseReason::Other));
                 continue;
             }
         };
-        let event = match &steps {
-            Some(steps) => steps.take(event),
-            None => Some(event),
-        };
-        let Some(event) = event else { continue };
+        let stdout = output.of(&message);
+        let Message::Update(Update { event, .. }) = message else { continue };
+        if let Some(steps) = &steps {
+            steps.show(&event);
+        }
         if is_heard {
-            let stdout = if killed_by.is_none() { output.of(&event) } else { String::new() };
-            printer.start(progress.of(&event), stdout);
+            printer.start(progress.of(&event), if killed_by.is_none() { stdout } else { String::new() });
         }
         if let Event::TurnEnded(report) = &event {
             code = messages::is_error(&report.ending).into();
-            session.send(Command::Close(CloseReason::Exit));
+            requests.run(Command::Close(CloseReason::Exit));
         }
     }
     match (killed_by, write_error) {

@@ -1,8 +1,9 @@
 //! What a run puts on stdout, in the chosen format.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 
-use nibiru_agent::{Ending, Event, TurnReport};
+use nibiru_protocol::{Ending, Event, Message, TurnReport, Update};
 use serde_json::Value;
 
 use super::messages::{Messages, result_text};
@@ -26,19 +27,23 @@ impl Output {
         }
     }
 
-    /// What to print for this event, which is often nothing.
-    pub(super) fn of(&mut self, event: &Event) -> String {
-        let is_end = matches!(event, Event::TurnEnded(_));
-        match (self.format, event) {
-            (OutputFormat::Text, Event::TurnEnded(report)) => answer(report),
+    /// What to print for this message, which is often nothing.
+    pub(super) fn of(&mut self, message: &Message) -> String {
+        let ended = match message {
+            Message::Update(Update { event: Event::TurnEnded(report), .. }) => Some(report),
+            _ => None,
+        };
+        let is_end = ended.is_some();
+        match (self.format, ended) {
+            (OutputFormat::Text, Some(report)) => answer(report),
             (OutputFormat::Text, _) => String::new(),
-            (OutputFormat::StreamJson, _) => self.messages.of(event).iter().map(line).collect(),
+            (OutputFormat::StreamJson, _) => self.messages.of(message).iter().map(line).collect(),
             (OutputFormat::Json, _) if self.verbose => {
-                self.held.extend(self.messages.of(event));
+                self.held.extend(self.messages.of(message));
                 if is_end { line(&std::mem::take(&mut self.held).into()) } else { String::new() }
             }
             (OutputFormat::Json, _) => {
-                self.messages.of(event).last().filter(|_| is_end).map(line).unwrap_or_default()
+                self.messages.of(message).last().filter(|_| is_end).map(line).unwrap_or_default()
             }
         }
     }

@@ -1,10 +1,12 @@
 //! Tells a person on stderr what a headless run is doing. Warnings and retries are always shown; the steps
 //! only on a terminal or with `--verbose`.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 
-use nibiru_agent::{Ending, Event, TurnReport};
 use nibiru_model::Delta;
+use nibiru_protocol::words::counted;
+use nibiru_protocol::{Ending, Event, TurnReport};
 use nibiru_session::TodoStatus;
 
 use crate::plain;
@@ -140,7 +142,7 @@ fn closing_line(turn: &TurnReport) -> String {
         let (added, removed) =
             turn.changes.iter().fold((0, 0), |(a, r), change| (a + change.added, r + change.removed));
         let count = turn.changes.len();
-        facts.push(format!("{} +{added} -{removed}", nibiru_ops::words::count(count, "file")));
+        facts.push(format!("{} +{added} -{removed}", counted(count, "file")));
     }
     match &turn.last_check {
         _ if turn.unchecked => facts.push("nothing was run to check it".into()),

@@ -1,111 +1,126 @@
-//! Passes the host's lines to a session, and the session's events to the host.
+//! Turns the host's lines into requests, and the server's messages into lines for the host.
 
-use std::collections::HashMap;
+use nibiru_protocol::Command;
+use std::collections::VecDeque;
 
-use nibiru_agent::{CloseReason, Command, Event, McpCommand, Session, SessionChoice, Setup};
+use nibiru_agent::{SessionChoice, Setup};
+use nibiru_protocol::request::{Run, Start};
+use nibiru_protocol::{
+    Capabilities, Client, CloseReason, Event, McpCommand, Message, RequestError, RequestId, read_response,
+};
+use nibiru_server::{Server, ServerOptions};
 use serde_json::{Map, Value, json};
-use tokio::task::JoinSet;
 
-use super::input::{BadPrompt, Incoming, Priority, Said};
+use super::input::{BadPrompt, Incoming};
 use super::link::Link;
 use super::pipes::Writer;
-use super::prompts::Prompts;
 use super::requests::{Outcome, Plan, Response};
 use crate::args::Args;
 use crate::headless::messages::{Messages, bare_result};
+use crate::relays::Relays;
 
 pub(super) struct Bridge {
-    pub session: Session,
-    /// What the session after a `/clear` starts from.
-    pub setup: Setup,
+    pub client: Client,
     /// The servers that `mcp_set_servers` replaces.
     pub own_servers: Map<String, Value>,
+    /// What `--settings` stands at.
+    pub settings: Option<String>,
     /// What `apply_flag_settings` last sent. The next one may come before the outcome, and adds to it.
     pub newest_settings: Option<String>,
     pub started_from_initialize: bool,
     pub messages: Messages,
-    pub prompts: Prompts,
+    /// The prompts that are not yet in the conversation, by id, each with its message.
+    pub sent: VecDeque<(String, Value)>,
     pub link: Link,
     pub out: Writer,
-    /// The open questions that a person may be thinking about.
-    pub questions: JoinSet<()>,
-    pub closing: Option<CloseReason>,
     /// Whether the last result was an error.
     pub has_failed: bool,
-    /// By the id of their commands.
-    pending: HashMap<String, Pending>,
-    /// The requests that came while one session was making way for the next.
-    postponed: Vec<Incoming>,
-    /// The id of the newest [`Command::AwaitIdle`], until its outcome.
-    busy: Option<String>,
-    last_id: u64,
-    /// The id of the `/clear` that is under way.
-    clear_id: Option<String>,
+    relays: Relays,
+    pending: Vec<Pending>,
+    /// The newest [`Command::AwaitIdle`], until its response.
+    busy: Option<RequestId>,
+    is_closing: bool,
     is_input_over: bool,
     replays: bool,
     state: &'static str,
+    /// If the host wants to hear of the state: whether it shows that to its program.
+    shows_state: Option<bool>,
 }
 
+/// A control request whose commands are not all done.
 struct Pending {
     request_id: String,
-    /// Its commands are those without an outcome yet.
+    unanswered: Vec<RequestId>,
     plan: Plan,
     outcome: Outcome,
 }
 
 impl Bridge {
-    pub(super) fn new(session: Session, setup: Setup, args: &Args, link: Link, out: Writer) -> Self {
-        Self {
-            session,
-            setup,
+    pub(super) fn new(setup: Setup, args: &Args, link: Link, out: Writer) -> Self {
+        let env = &setup.places.env;
+        let is_shown = env.is_on("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS");
+        let shows_state = (is_shown || env.is_on("CLAUDE_CODE_SDK_READS_SESSION_STATE")).then_some(is_shown);
+        let (settings, is_resumed) = (setup.flags.settings.clone(), setup.session != SessionChoice::New);
+        let capabilities = Capabilities { callbacks: true, ..Capabilities::default() };
+        let mut bridge = Self {
+            client: Server::new(setup, ServerOptions::default()).attach(capabilities),
             own_servers: Map::new(),
+            settings,
             newest_settings: None,
             started_from_initialize: false,
             messages: Messages::new(args),
-            prompts: Prompts::default(),
+            sent: VecDeque::new(),
             link,
             out,
-            questions: JoinSet::new(),
-            closing: None,
             has_failed: false,
-            pending: HashMap::new(),
-            postponed: Vec::new(),
+            relays: Relays::default(),
+            pending: Vec::new(),
             busy: None,
-            last_id: 0,
-            clear_id: None,
+            is_closing: false,
             is_input_over: false,
             replays: args.sdk.replay_user_messages,
             state: "idle",
+            shows_state,
+        };
+        // A resumed session may go on with a deferred call, unprompted.
+        if is_resumed {
+            bridge.await_idle();
         }
+        bridge
     }
 
-    /// To be called before the session gets any prompt.
-    pub(super) fn open(&mut self) {
+    pub(super) async fn start(&mut self, first: Incoming) -> Result<(), RequestError> {
         if !self.own_servers.is_empty() {
-            self.session.send(Command::Mcp(McpCommand::SetServers(self.own_servers.clone().into())));
+            self.run(Command::Mcp(McpCommand::SetServers(self.own_servers.clone().into())));
         }
-        // A resumed session may go on with a deferred call, unprompted.
-        if self.setup.session != SessionChoice::New {
-            self.await_idle();
+        // The hooks of the start look for a prompt that waits.
+        let (early, late) =
+            if matches!(first, Incoming::User(Ok(_))) { (Some(first), None) } else { (None, Some(first)) };
+        if let Some(prompt) = early {
+            self.take(prompt);
         }
-        while let Ok(event) = self.session.events.try_recv() {
-            self.show(event);
+        self.client.call(Start).await?;
+        while let Some(message) = self.client.try_next() {
+            self.show(message);
         }
+        if let Some(line) = late {
+            self.take(line);
+        }
+        Ok(())
     }
 
     pub(super) fn take(&mut self, line: Incoming) {
         match line {
             Incoming::Response { id, response } => self.link.settle(&id, response),
-            Incoming::Request { .. } if self.clear_id.is_some() => self.postponed.push(line),
             Incoming::Request { id, request } => match request.and_then(|request| self.plan(&request)) {
                 Ok(plan) => self.carry_out(id, plan),
                 Err(problem) => self.out.send(&control_response(&id, Err(problem))),
             },
-            Incoming::User(Ok(said)) => match self.prompts.admit(*said, self.clear_id.is_some()) {
-                Some(said) => self.submit(said),
-                None if self.busy.is_none() => self.await_idle(),
-                None => {}
-            },
+            Incoming::User(Ok(said)) => {
+                self.sent.push_back((said.prompt.id.clone(), said.message));
+                self.client.requests.submit(said.prompt, said.delivery);
+                self.await_idle();
+            }
             Incoming::User(Err(BadPrompt { id, problem })) => {
                 self.say(bare_result(Err(&problem), id.as_deref()))
             }
@@ -120,137 +135,127 @@ impl Bridge {
     }
 
     pub(super) fn close(&mut self, reason: CloseReason) {
-        self.closing = Some(reason);
-        self.session.send(Command::Close(reason));
+        self.is_closing = true;
+        self.run(Command::Close(reason));
     }
 
-    pub(super) fn show(&mut self, event: Event) {
-        crate::headless::progress::news(&event).iter().for_each(|news| crate::report(news));
-        self.messages.of(&event).into_iter().for_each(|message| self.say(message));
-        let (agent_id, event) = match event {
-            Event::Subagent(subagent, event) => (Some(subagent.id), *event),
-            event => (None, event),
-        };
-        match event {
-            Event::Approval(asking) => drop(self.questions.spawn(self.link.approve(asking, agent_id))),
-            Event::Elicitation(asking) => drop(self.questions.spawn(self.link.elicit(asking))),
-            Event::McpMessage(asking) => drop(tokio::spawn(self.link.pass_on(asking))),
-            Event::TurnStarted if self.busy.is_none() => self.await_idle(),
-            Event::Prompted { id, .. } => {
-                if let Some(message) = self.prompts.take_sent(&id).filter(|_| self.replays) {
-                    self.say(json!({"type": "user", "message": message, "parent_tool_use_id": null, "uuid": id, "isReplay": true}));
-                }
-            }
-            // A prompt that a hook dropped never entered the conversation.
-            Event::TurnEnded(report) => report.prompts.iter().for_each(|id| drop(self.prompts.take_sent(id))),
-            Event::Outcome { id, .. } if self.busy.as_ref() == Some(&id) => self.go_on(),
-            Event::Outcome { id, outcome } => self.conclude(&id, outcome),
-            _ => {}
+    pub(super) fn run(&self, command: Command) -> RequestId {
+        self.client.requests.run(command)
+    }
+
+    pub(super) fn show(&mut self, message: Message) {
+        for line in self.messages.of(&message) {
+            self.say(line);
         }
+        match message {
+            Message::Update(update) => self.react(update.event),
+            Message::Response { id, .. } if self.busy == Some(id) => self.go_on(),
+            Message::Response { id, outcome } => {
+                self.conclude(id, read_response::<Run>(outcome).map_err(|error| error.to_string()))
+            }
+            Message::Callback { id, callback } => {
+                self.relays.open(id, self.link.call_back(callback), &self.client.requests)
+            }
+            Message::CallbackCancelled(id) => self.relays.close(id),
+            Message::Snapshot { .. } => {}
+        }
+    }
+
+    /// To be called when the server has ended.
+    pub(super) fn finish(&mut self) {
+        for pending in self.pending.drain(..) {
+            self.out.send(&control_response(&pending.request_id, Err(RequestError::Ended.to_string())));
+        }
+        self.busy = None;
     }
 
     /// Tells an SDK whether it must keep stdin open after a result.
     pub(super) fn report_state(&mut self) {
-        let state = match &self.busy {
-            _ if !self.questions.is_empty() => "requires_action",
+        let state = match self.busy {
+            _ if !self.messages.view.questions.is_empty() => "requires_action",
             Some(_) => "running",
             None => "idle",
         };
-        if std::mem::replace(&mut self.state, state) == state {
-            return;
-        }
-        let env = &self.setup.places.env;
-        let is_shown = env.is_on("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS");
-        if is_shown || env.is_on("CLAUDE_CODE_SDK_READS_SESSION_STATE") {
+        if std::mem::replace(&mut self.state, state) != state
+            && let Some(is_shown) = self.shows_state
+        {
             self.say(json!({"type": "system", "subtype": "session_state_changed", "state": state, "sdk_host_only": !is_shown}));
         }
     }
 
-    /// To be called when the events have ended. Returns whether a new session has taken the old one's place.
-    pub(super) async fn start_afresh(&mut self) -> anyhow::Result<bool> {
-        for (_, Pending { request_id, .. }) in self.pending.drain() {
-            self.out.send(&control_response(&request_id, Err("the session has ended".into())));
-        }
-        if self.closing.take() != Some(CloseReason::Clear) {
-            self.busy = None;
-            return Ok(false);
-        }
-        self.setup.take_over(self.messages.session.as_ref(), self.messages.status.as_ref());
-        self.session = nibiru_agent::start(self.setup.clone()).await?;
-        self.open();
-        let (prompt_id, new) = (self.clear_id.take(), self.messages.session.as_ref().map(|it| it.id.clone()));
-        self.say(json!({"type": "conversation_reset", "new_conversation_id": new, "trigger": "clear"}));
-        self.messages.init().into_iter().for_each(|init| self.say(init));
-        self.say(bare_result(Ok(()), prompt_id.as_deref()));
-        std::mem::take(&mut self.postponed).into_iter().for_each(|request| self.take(request));
-        self.await_idle();
-        Ok(true)
+    pub(super) fn take_sent(&mut self, id: &str) -> Option<Value> {
+        let at = self.sent.iter().position(|(sent, _)| sent == id)?;
+        self.sent.remove(at).map(|(_, message)| message)
     }
 
-    fn submit(&mut self, Said { prompt, message, priority }: Said) {
-        if priority == Priority::Now && self.busy.is_some() {
-            self.session.send(Command::Interrupt);
+    fn react(&mut self, event: Event) {
+        if let Some(news) = crate::headless::progress::news(&event) {
+            crate::report(&news);
         }
-        self.prompts.note_sent(prompt.id.clone(), message);
-        self.session.send(Command::Prompt(prompt));
-        self.await_idle();
+        match event {
+            Event::Asked(question) => {
+                self.relays.open(question.id, self.link.put(&question), &self.client.requests)
+            }
+            Event::Settled(id) => self.relays.close(id),
+            Event::Switched { .. } => {
+                let new = self.messages.view.info.as_ref().map(|info| info.id.clone());
+                self.say(
+                    json!({"type": "conversation_reset", "new_conversation_id": new, "trigger": "clear"}),
+                );
+            }
+            Event::TurnStarted if self.busy.is_none() => self.await_idle(),
+            Event::Prompted { id, .. } => {
+                if let Some(message) = self.take_sent(&id).filter(|_| self.replays) {
+                    self.say(json!({"type": "user", "message": message, "parent_tool_use_id": null, "uuid": id, "isReplay": true}));
+                }
+            }
+            // A prompt that a hook dropped never entered the conversation.
+            Event::TurnEnded(report) => self.sent.retain(|(id, _)| !report.prompts.contains(id)),
+            _ => {}
+        }
     }
 
     /// The agent is idle.
     fn go_on(&mut self) {
-        for id in self.prompts.take_all_sent() {
+        for (id, _) in std::mem::take(&mut self.sent) {
             self.say(bare_result(Err("the session stopped before it took this prompt"), Some(&id)));
         }
-        match self.prompts.next_held() {
-            _ if self.closing.is_some() => {}
-            Some(said) if said.is_clear() => {
-                self.clear_id = Some(said.prompt.id);
-                self.close(CloseReason::Clear);
-            }
-            Some(said) => self.submit(Said { priority: Priority::Next, ..said }),
-            None => {
-                self.busy = None;
-                if self.is_input_over && self.pending.is_empty() {
-                    self.close(CloseReason::Exit);
-                }
-            }
+        self.busy = None;
+        self.close_if_done();
+    }
+
+    fn close_if_done(&mut self) {
+        if self.is_input_over && !self.is_closing && self.busy.is_none() && self.pending.is_empty() {
+            self.close(CloseReason::Exit);
         }
     }
 
     fn await_idle(&mut self) {
-        self.busy = Some(self.track(&[Command::AwaitIdle]));
+        self.busy = Some(self.run(Command::AwaitIdle));
     }
 
-    fn track(&mut self, commands: &[Command]) -> String {
-        self.last_id += 1;
-        let id = self.last_id.to_string();
-        for command in commands {
-            self.session.send(Command::Tracked { id: id.clone(), command: command.clone().into() });
-        }
-        id
+    fn carry_out(&mut self, request_id: String, mut plan: Plan) {
+        let unanswered: Vec<_> = plan.commands.drain(..).map(|command| self.run(command)).collect();
+        self.settle(Pending { request_id, unanswered, plan, outcome: Ok(None) });
     }
 
-    fn carry_out(&mut self, request_id: String, plan: Plan) {
-        let (id, is_done) = (self.track(&plan.commands), plan.commands.is_empty());
-        self.pending.insert(id.clone(), Pending { request_id, plan, outcome: Ok(None) });
-        if is_done {
-            self.conclude(&id, Ok(None));
-        }
-    }
-
-    fn conclude(&mut self, id: &str, outcome: Outcome) {
-        let Some(mut pending) = self.pending.remove(id) else { return };
-        pending.outcome = pending.outcome.and(outcome);
-        pending.plan.commands.pop();
-        if !pending.plan.commands.is_empty() {
-            self.pending.insert(id.into(), pending);
+    fn conclude(&mut self, id: RequestId, outcome: Outcome) {
+        let Some(at) = self.pending.iter().position(|pending| pending.unanswered.contains(&id)) else {
             return;
+        };
+        let mut pending = self.pending.remove(at);
+        pending.unanswered.retain(|other| *other != id);
+        pending.outcome = pending.outcome.and(outcome);
+        self.settle(pending);
+    }
+
+    fn settle(&mut self, pending: Pending) {
+        if !pending.unanswered.is_empty() {
+            return self.pending.push(pending);
         }
         let response = (pending.plan.wording)(pending.outcome, self);
         self.out.send(&control_response(&pending.request_id, response));
-        if self.is_input_over && self.busy.is_none() {
-            self.go_on();
-        }
+        self.close_if_done();
     }
 
     pub(super) fn say(&mut self, message: Value) {

@@ -91,7 +91,8 @@ impl SdkArgs {
         setup.approver = match self.permission_prompt_tool.as_deref() {
             _ if self.permission_prompts.as_deref() == Some("none") => Approver::Nobody,
             None if self.is_streamed() => Approver::Nobody,
-            None | Some(HOST) => Approver::Front,
+            None => setup.approver.clone(),
+            Some(HOST) => Approver::Client,
             Some(tool) if tool.starts_with("mcp__") => Approver::Tool(tool.into()),
             Some(other) => bail!("--permission-prompt-tool takes stdio or mcp__SERVER__TOOL, not `{other}`"),
         };

@@ -9,7 +9,6 @@ use nibiru_config::{HookEvent, OnFailure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::link::Link;
 use crate::report;
 
 /// The TypeScript SDK lets a program mark where the cached part of its system prompt ends.
@@ -76,7 +75,7 @@ impl Initialize {
         self.sdk_mcp_servers.iter().map(define).collect()
     }
 
-    pub(super) fn apply(self, setup: &mut Setup, link: &Link) -> Result<()> {
+    pub(super) fn apply(self, setup: &mut Setup) -> Result<()> {
         ensure!(
             self.tool_aliases.is_empty(),
             "the option toolAliases is not supported; deny the built-in tool with disallowedTools"
@@ -98,8 +97,7 @@ impl Initialize {
             for HookGroup { matcher, hook_callback_ids, timeout, on_failure } in groups {
                 let (matcher, on_failure) = (matcher.unwrap_or_default(), on_failure.unwrap_or_default());
                 for id in hook_callback_ids {
-                    let hook =
-                        CallbackHook::new(&id, event, &matcher, timeout, on_failure, link.hook(id.clone()));
+                    let hook = CallbackHook::new(&id, event, &matcher, timeout, on_failure, None);
                     setup
                         .callback_hooks
                         .push(hook.map_err(|problem| anyhow!("initialize: hooks.{event}: {problem}"))?);

@@ -1,8 +1,8 @@
 //! The lines that a host sends.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nibiru_agent::Prompt;
 use nibiru_model::{Content, Media};
+use nibiru_protocol::{Delivery, Prompt};
 use serde_json::Value;
 
 use crate::report;
@@ -22,22 +22,12 @@ pub(super) struct Said {
     pub prompt: Prompt,
     /// As it was sent, to be echoed.
     pub message: Value,
-    pub priority: Priority,
+    pub delivery: Delivery,
 }
 
 pub(super) struct BadPrompt {
     pub id: Option<String>,
     pub problem: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Priority {
-    /// Interrupts the running turn.
-    Now,
-    /// Joins it at its next step.
-    Next,
-    /// Waits for its end.
-    Later,
 }
 
 impl Incoming {
@@ -135,16 +125,12 @@ impl Said {
         prompt.media = media;
         prompt.needs_answer = line["shouldQuery"] != false;
         prompt.verbatim = line["client_composed"] == true;
-        let priority = match line["priority"].as_str() {
-            Some("now") => Priority::Now,
-            Some("later") => Priority::Later,
-            _ => Priority::Next,
+        let delivery = match line["priority"].as_str() {
+            Some("now") => Delivery::Now,
+            Some("later") => Delivery::AfterTurn,
+            _ => Delivery::NextStep,
         };
-        Ok(Self { prompt, message, priority })
-    }
-
-    pub(super) fn is_clear(&self) -> bool {
-        !self.prompt.verbatim && matches!(self.prompt.text.trim(), "/clear" | "/reset" | "/new")
+        Ok(Self { prompt, message, delivery })
     }
 }
 

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use nibiru_agent::{
-    Approval, Asking, Callback, Consent, Elicitation, Elicited, McpMessage, suggestions_json,
-};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use nibiru_agent::suggestions_json;
 use nibiru_host::lock;
+use nibiru_protocol::{Answer, Ask, Callback, Consent, Elicited, HookInput, McpMessage, Question};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
@@ -55,26 +56,16 @@ impl Link {
         lock(&self.waiting).take();
     }
 
-    pub(super) fn hook(&self, callback_id: String) -> Callback {
-        let link = self.clone();
-        Arc::new(move |input| {
-            let call_id = input.get("tool_use_id").cloned();
-            let mut request = json!({"subtype": "hook_callback", "callback_id": callback_id, "input": input});
-            call_id.into_iter().for_each(|id| request["tool_use_id"] = id);
-            let response = link.ask(request);
-            // An `async` hook goes on in the host, and has nothing to say now.
-            Box::pin(async {
-                response.await.map(|output| if output["async"] == true { Value::Null } else { output })
-            })
-        })
-    }
-
-    pub(super) fn approve(
-        &self,
-        asking: Asking<Approval, Consent>,
-        agent_id: Option<String>,
-    ) -> impl Future<Output = ()> + use<> {
-        let Approval { call, verdict, .. } = &asking.question;
+    /// Dropping the future calls the request off. It is `None` for a question that no host can be asked.
+    pub(super) fn put(&self, question: &Question) -> Option<BoxFuture<'static, Answer>> {
+        if let Ask::Form(form) = &question.ask {
+            let mut request = form.to_json();
+            request["subtype"] = "elicitation".into();
+            return Some(self.relay(request, |response| {
+                Answer::Form(response.ok().as_ref().and_then(Elicited::from_json).unwrap_or(Elicited::Cancel))
+            }));
+        }
+        let (call, verdict) = question.ask.as_call()?;
         let mut request = json!({
             "subtype": "can_use_tool",
             "tool_name": call.tool,
@@ -85,56 +76,42 @@ impl Link {
             "decision_reason": verdict.reason(),
             "permission_suggestions": suggestions_json(verdict),
         });
-        agent_id.into_iter().for_each(|id| request["agent_id"] = id.into());
-        self.relay(request, asking, |response| {
-            let unreadable = || r#"its answer has no "behavior" of "allow" or "deny""#.to_owned();
-            let consent = response.and_then(|decision| Consent::from_json(&decision).ok_or_else(unreadable));
-            consent.unwrap_or_else(|why| {
-                let problem = format!("The permission callback failed: {why}");
-                report(&format!("nibiru: {problem}"));
-                Consent::Refuse { note: Some(problem), interrupt: false }
-            })
-        })
+        if let Some(subagent) = &question.asker {
+            request["agent_id"] = subagent.id.as_str().into();
+        }
+        Some(self.relay(request, consent))
     }
 
-    pub(super) fn elicit(&self, asking: Asking<Elicitation, Elicited>) -> impl Future<Output = ()> + use<> {
-        let mut request = asking.question.to_json();
-        request["subtype"] = "elicitation".into();
-        self.relay(request, asking, |response| {
-            response.ok().as_ref().and_then(Elicited::from_json).unwrap_or(Elicited::Cancel)
-        })
+    /// As [`Self::put`], for a hook or an in-process MCP server.
+    pub(super) fn call_back(&self, callback: Callback) -> Option<BoxFuture<'static, Answer>> {
+        match callback {
+            Callback::Hook(HookInput { callback_id, payload }) => {
+                let mut request =
+                    json!({"subtype": "hook_callback", "callback_id": callback_id, "input": payload});
+                if let Some(id) = payload.get("tool_use_id") {
+                    request["tool_use_id"] = id.clone();
+                }
+                Some(self.relay(request, |response| match response {
+                    // An `async` hook goes on in the host, and has nothing to say now.
+                    Ok(output) if output["async"] == true => Answer::Json(Value::Null),
+                    Ok(output) => Answer::Json(output),
+                    Err(why) => Answer::Failed(why),
+                }))
+            }
+            Callback::Mcp(McpMessage { server, message }) => {
+                let request = json!({"subtype": "mcp_message", "server_name": server, "message": message});
+                Some(self.relay(request, move |response| mcp_response(&message["id"], response)))
+            }
+            Callback::ReadBuffer(_) | Callback::WriteBuffer(_) => None,
+        }
     }
 
-    pub(super) fn pass_on(&self, asking: Asking<McpMessage, Value>) -> impl Future<Output = ()> + use<> {
-        let McpMessage { server, message } = &asking.question;
-        let id = message["id"].clone();
-        let request = json!({"subtype": "mcp_message", "server_name": server, "message": message});
-        self.relay(request, asking, move |response| {
-            let answer = response.and_then(|response| {
-                let answer = response.get("mcp_response").filter(|answer| answer["id"] == id);
-                answer
-                    .cloned()
-                    .ok_or_else(|| "the program sent no mcp_response with this request's id".into())
-            });
-            answer.unwrap_or_else(
-                |why| json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": why}}),
-            )
-        })
-    }
-
-    fn relay<Q, A, F: FnOnce(Response) -> A>(
+    fn relay(
         &self,
         request: Value,
-        mut asking: Asking<Q, A>,
-        read: F,
-    ) -> impl Future<Output = ()> + use<Q, A, F> {
-        let response = self.ask(request);
-        async move {
-            tokio::select! {
-                response = response => asking.answer(read(response)),
-                () = asking.withdrawn() => {}
-            }
-        }
+        read: impl FnOnce(Response) -> Answer + Send + 'static,
+    ) -> BoxFuture<'static, Answer> {
+        self.ask(request).map(read).boxed()
     }
 
     /// The request is queued at once, so requests keep their order.
@@ -155,4 +132,26 @@ impl Link {
     fn take(&self, id: &str) -> Option<oneshot::Sender<Response>> {
         lock(&self.waiting).as_mut()?.remove(id)
     }
+}
+
+fn consent(response: Response) -> Answer {
+    let unreadable = || r#"its answer has no "behavior" of "allow" or "deny""#.to_owned();
+    let consent = response.and_then(|decision| Consent::from_json(&decision).ok_or_else(unreadable));
+    Answer::Consent(consent.unwrap_or_else(|why| {
+        let problem = format!("The permission callback failed: {why}");
+        report(&format!("nibiru: {problem}"));
+        Consent::Refuse { note: Some(problem), interrupt: false }
+    }))
+}
+
+fn mcp_response(id: &Value, response: Response) -> Answer {
+    let answer = response.and_then(|response| {
+        let answer = response.get("mcp_response").filter(|answer| answer["id"] == *id);
+        answer.cloned().ok_or_else(|| "the program sent no mcp_response with this request's id".into())
+    });
+    Answer::Json(
+        answer.unwrap_or_else(
+            |why| json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": why}}),
+        ),
+    )
 }

@@ -7,19 +7,19 @@ mod initialize;
 mod input;
 mod link;
 mod pipes;
-mod prompts;
+
 mod requests;
 mod responses;
 
 use anyhow::{Result, ensure};
-use nibiru_agent::{CloseReason, Front, Session, Setup};
+use nibiru_agent::Front;
 use nibiru_config::Places;
-use serde_json::{Map, Value};
+use nibiru_protocol::CloseReason;
+use serde_json::Value;
 use tokio::signal::unix::SignalKind;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::bridge::{Bridge, control_response};
-pub(crate) use self::flags::SdkArgs;
 use self::initialize::Initialize;
 use self::input::Incoming;
 use self::link::Link;
@@ -28,6 +28,8 @@ use crate::args::{Args, OutputFormat};
 use crate::headless::READER_PATIENCE;
 use crate::headless::messages::{Messages, bare_result};
 use crate::headless::signals::{Signals, exit_code};
+
+pub(crate) use self::flags::SdkArgs;
 
 pub(crate) async fn run(args: &Args, places: Places) -> Result<i32> {
     ensure!(
@@ -51,38 +53,34 @@ pub(crate) async fn run(args: &Args, places: Places) -> Result<i32> {
     let options = initialize.map_or(Ok(Initialize::default()), |(_, request)| {
         Initialize::read(request.map_err(|problem| anyhow::anyhow!("{problem}"))?)
     });
-    let started = match start(args, places, options, &link).await {
-        Ok(started) => started,
-        Err(error) => {
-            // Each SDK looks for the reason in another place.
-            let problem = format!("{error:#}");
-            out.send(&Messages::new(args).stamp(bare_result(Err(&problem), None)));
-            initialize.iter().for_each(|(id, _)| out.send(&control_response(id, Err(problem.clone()))));
-            out.finish().await;
-            return Err(error);
+    let asked = initialize.map(|(id, _)| id.clone());
+    let refuse = async |error: anyhow::Error, out: Writer| {
+        // Each SDK looks for the reason in another place.
+        let problem = format!("{error:#}");
+        out.send(&Messages::new(args).stamp(bare_result(Err(&problem), None)));
+        if let Some(id) = &asked {
+            out.send(&control_response(id, Err(problem)));
         }
+        out.finish().await;
+        Err(error)
     };
-    let mut bridge = Bridge::new(started.session, started.setup, args, link, out);
-    bridge.own_servers = started.own_servers;
-    bridge.messages.with_subagent_text |= started.with_subagent_text;
-    bridge.started_from_initialize = initialize.is_some();
-    bridge.open();
-    bridge.take(first);
-    serve(bridge, lines, outbox).await
-}
-
-struct Started {
-    session: Session,
-    setup: Setup,
-    own_servers: Map<String, Value>,
-    with_subagent_text: bool,
-}
-
-async fn start(args: &Args, places: Places, options: Result<Initialize>, link: &Link) -> Result<Started> {
-    let (mut setup, options) = (crate::setup::from_args(args, places, Front::Host)?, options?);
-    let (own_servers, with_subagent_text) = (options.own_servers(), options.forward_subagent_text);
-    options.apply(&mut setup, link)?;
-    Ok(Started { session: nibiru_agent::start(setup.clone()).await?, setup, own_servers, with_subagent_text })
+    let prepared = crate::setup::from_args(args, places, Front::Host).and_then(|mut setup| {
+        let options = options?;
+        let (own_servers, with_subagent_text) = (options.own_servers(), options.forward_subagent_text);
+        options.apply(&mut setup).map(|()| (setup, own_servers, with_subagent_text))
+    });
+    let (setup, own_servers, with_subagent_text) = match prepared {
+        Ok(prepared) => prepared,
+        Err(error) => return refuse(error, out).await,
+    };
+    let mut bridge = Bridge::new(setup, args, link, out);
+    bridge.own_servers = own_servers;
+    bridge.messages.with_subagent_text |= with_subagent_text;
+    bridge.started_from_initialize = asked.is_some();
+    match bridge.start(first).await {
+        Ok(()) => serve(bridge, lines, outbox).await,
+        Err(error) => refuse(error.into(), bridge.out).await,
+    }
 }
 
 async fn serve(
@@ -99,11 +97,16 @@ async fn serve(
             biased;
             signal = signals.next() => signal,
             () = deserted.cancelled(), if stopped_by.is_none() => SignalKind::pipe(),
-            event = bridge.session.next() => {
-                match event {
-                    Some(event) if is_heard(stopped_by) => bridge.show(event),
+            // What a slow host has yet to read waits with the server, which keeps it on disk.
+            message = async {
+                if stopped_by.is_none() {
+                    bridge.out.has_room().await;
+                }
+                bridge.client.next().await
+            } => {
+                match message {
+                    Some(message) if is_heard(stopped_by) => bridge.show(message),
                     Some(_) => {}
-                    None if bridge.start_afresh().await? => {}
                     None => break,
                 }
                 continue;
@@ -112,7 +115,7 @@ async fn serve(
                 bridge.out.send(&request);
                 continue;
             }
-            Some(_) = bridge.questions.join_next() => continue,
+
             line = lines.recv(), if is_reading => {
                 match line {
                     Some(line) => bridge.take(line),
@@ -131,6 +134,7 @@ async fn serve(
         bridge.link.close();
         bridge.close(CloseReason::Other);
     }
+    bridge.finish();
     if let Some(signal) = stopped_by.filter(|_| !is_heard(stopped_by)) {
         return Ok(exit_code(signal));
     }

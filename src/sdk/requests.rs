@@ -1,8 +1,9 @@
 //! The host's control requests. Each becomes commands, and a way to word what came of them.
 
-use nibiru_agent::{
-    CloseReason, Command, McpCommand, McpMessage, McpState, PermissionUpdate, Query, Report, Rewind,
-    RewindChoices, RewindScope,
+use nibiru_protocol::Command;
+use nibiru_protocol::{
+    CloseReason, McpCommand, McpMessage, McpState, PermissionUpdate, Query, Report, Rewind, RewindChoices,
+    RewindScope,
 };
 use serde_json::{Map, Value, json};
 
@@ -54,10 +55,12 @@ impl Bridge {
             "interrupt" => self.interrupt(request["cancel_queued"] == true),
             "cancel_async_message" => {
                 let id = text("message_uuid")?;
-                let was_held = self.prompts.drop_held(&id);
+
                 plan([Command::Withdraw(id.clone())], move |outcome, bridge| {
-                    outcome.iter().for_each(|_| drop(bridge.prompts.take_sent(&id)));
-                    Ok(json!({"cancelled": was_held || outcome.is_ok()}))
+                    if outcome.is_ok() {
+                        bridge.take_sent(&id);
+                    }
+                    Ok(json!({"cancelled":  outcome.is_ok()}))
                 })
             }
             "set_permission_mode" => {
@@ -68,13 +71,15 @@ impl Bridge {
             "set_model" => {
                 let name = if request["model"].is_null() { "default".into() } else { text("model")? };
                 plan([Command::SetModel(name)], |outcome, bridge| {
-                    outcome.map(|_| json!({"model": bridge.messages.status.as_ref().map(|it| &it.model.id)}))
+                    outcome.map(
+                        |_| json!({"model": bridge.messages.view.status.as_ref().map(|it| &it.model.id)}),
+                    )
                 })
             }
             "set_max_thinking_tokens" => {
                 let tokens = serde_json::from_value(request["max_thinking_tokens"].clone());
                 let tokens = tokens.map_err(|_| needs("max_thinking_tokens", "a whole number or null"))?;
-                self.setup.thinking_budget = tokens;
+
                 plainly([Command::SetThinkingBudget(tokens)])
             }
             "apply_flag_settings" => self.apply_settings(object("settings")?)?,
@@ -105,9 +110,7 @@ impl Bridge {
             "mcp_set_servers" => self.set_servers(object("servers")?)?,
             "mcp_message" => {
                 let message = McpMessage { server: text("server_name")?, message: object("message")?.into() };
-                // Untracked, since a tracked command waits for the servers, and one of them may wait for this.
-                self.session.send(Command::Mcp(McpCommand::Deliver(message)));
-                plainly([])
+                plainly([Command::Mcp(McpCommand::Deliver(message))])
             }
             "stop_task" => plainly([Command::StopTask(text("task_id")?)]),
             "background_tasks" => plan([Command::Background], |_, _| Ok(json!({"backgrounded": true}))),
@@ -121,10 +124,15 @@ impl Bridge {
     }
 
     fn interrupt(&mut self, cancels_queued: bool) -> Plan {
-        let cancelled = if cancels_queued { self.prompts.take_all() } else { Vec::new() };
-        cancelled.iter().for_each(|id| self.session.send(Command::Withdraw(id.clone())));
+        let cancelled: Vec<_> =
+            if cancels_queued { self.sent.drain(..).map(|(id, _)| id).collect() } else { Vec::new() };
+        for id in &cancelled {
+            self.run(Command::Withdraw(id.clone()));
+        }
         plan([Command::Interrupt], move |_, bridge| {
-            Ok(json!({"still_queued": bridge.prompts.ids().collect::<Vec<_>>(), "cancelled": cancelled}))
+            Ok(
+                json!({"still_queued": bridge.sent.iter().map(|(id, _)| id).collect::<Vec<_>>(), "cancelled": cancelled}),
+            )
         })
     }
 
@@ -142,7 +150,7 @@ impl Bridge {
         if changes.is_empty() {
             return Ok(plainly(commands));
         }
-        let earlier = self.newest_settings.as_deref().or(self.setup.flags.settings.as_deref());
+        let earlier = self.newest_settings.as_deref().or(self.settings.as_deref());
         let mut settings: Map<_, _> = serde_json::from_str(earlier.unwrap_or("{}"))
             .map_err(|_| "apply_flag_settings cannot add to a file; give the first settings as JSON")?;
         settings.extend(changes);
@@ -152,7 +160,7 @@ impl Bridge {
         self.newest_settings = Some(json.clone());
         Ok(plan(commands, |outcome, bridge| {
             match outcome {
-                Ok(_) => bridge.setup.flags.settings = Some(json),
+                Ok(_) => bridge.settings = Some(json),
                 Err(_) => bridge.newest_settings = None,
             }
             outcome.map(|_| json!({}))
@@ -177,7 +185,7 @@ impl Bridge {
     }
 
     fn trouble_with(&self, name: &str) -> Option<String> {
-        let mut servers = self.messages.session.iter().flat_map(|session| &session.mcp_servers);
+        let mut servers = self.messages.view.info.iter().flat_map(|session| &session.mcp_servers);
         match servers.find(|server| server.name == name).map(|server| &server.state) {
             Some(McpState::Connected | McpState::Disabled) => None,
             Some(McpState::Failed(why)) => Some(format!("The MCP server {name} failed: {why}")),

@@ -1,10 +1,10 @@
 //! Reports in the shapes that the SDKs give to programs.
 
-use nibiru_agent::{FilePlan, McpStatus, Report, UndoAction};
+use nibiru_protocol::{FilePlan, McpStatus, Report, SlashCommand, UndoAction};
 use serde_json::{Value, json};
 
 use super::requests::{Outcome, Response};
-use crate::headless::messages::{COMPATIBLE_VERSION, Messages, slash_commands, usage};
+use crate::headless::messages::{COMPATIBLE_VERSION, Messages, usage};
 
 const NO_REPORT: &str = "the session gave no report";
 /// The SDKs give up unless they hear that these parts of `initialize` took effect.
@@ -28,13 +28,12 @@ pub(super) fn initialize(outcome: Outcome, known: &Messages, is_applied: bool) -
 }
 
 pub(super) fn offers(outcome: Outcome, known: &Messages) -> Response {
-    let (Some(Report::Choices(choices)), Some(session)) = (outcome?, &known.session) else {
+    let (Some(Report::Choices(choices)), Some(session)) = (outcome?, &known.view.info) else {
         return Err(NO_REPORT.into());
     };
-    let command =
-        |(name, description, hint)| json!({"name": name, "description": description, "argumentHint": hint});
-    let commands = slash_commands(&session.commands).map(command);
-    let skills = session.commands.iter().map(|it| command((&it.name, &it.description, &it.argument_hint)));
+    let command = |it: &SlashCommand| json!({"name": it.name, "description": it.description, "argumentHint": it.argument_hint});
+    let commands = known.view.commands(false).map(command);
+    let skills = session.commands.iter().map(command);
     let agents =
         choices.agents.iter().map(|(name, description)| json!({"name": name, "description": description}));
     let models = choices.models.iter().map(|model| {
@@ -56,7 +55,7 @@ pub(super) fn offers(outcome: Outcome, known: &Messages) -> Response {
 }
 
 pub(super) fn servers(known: &Messages) -> Value {
-    known.session.iter().flat_map(|session| &session.mcp_servers).map(McpStatus::to_json).collect()
+    known.view.info.iter().flat_map(|session| &session.mcp_servers).map(McpStatus::to_json).collect()
 }
 
 pub(super) fn rewind_preview(outcome: Outcome) -> Value {
@@ -94,7 +93,7 @@ pub(super) fn context_usage(outcome: Outcome, known: &Messages) -> Response {
     let category = |name: &str, tokens: u64, kind: &str| json!({"name": name, "tokens": tokens, "color": "", "kind": kind});
     let used = report.categories.iter().map(|it| category(&it.name, it.tokens, "used"));
     let free = category("Free space", report.window.saturating_sub(report.used), "free");
-    let tools = known.session.iter().flat_map(|session| &session.mcp_servers).flat_map(|server| {
+    let tools = known.view.info.iter().flat_map(|session| &session.mcp_servers).flat_map(|server| {
         server.tools.iter().map(|tool| {
             json!({"name": tool.name, "serverName": server.name, "tokens": tool.tokens, "isLoaded": tool.is_listed})
         })
@@ -109,7 +108,7 @@ pub(super) fn context_usage(outcome: Outcome, known: &Messages) -> Response {
         "isAutoCompactEnabled": report.compacts_by_itself,
         "autoCompactThreshold": report.compacts_at,
         "mcpTools": tools.collect::<Value>(),
-        "apiUsage": known.status.as_ref().and_then(|status| status.usage).map(usage),
+        "apiUsage": known.view.status.as_ref().and_then(|status| status.usage).map(usage),
         // The SDKs' types promise these lists.
         "gridRows": [],
         "memoryFiles": [],

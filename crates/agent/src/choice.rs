@@ -1,13 +1,27 @@
 //! Which model answers an agent, and what is known of it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use nibiru_host::lock;
 use nibiru_model::{Effort, Error, Provider, Usage};
+use nibiru_tools::mcp::Shaper;
 
-use crate::agent::Agent;
-use crate::{Ending, lock};
+use crate::Profile;
+use crate::events::Events;
+use crate::session_config::SessionConfig;
 
-pub(crate) struct Choice {
+/// In a smaller window the full prompt and tools would leave no room to work.
+const COMPACT_BELOW: u64 = 16_000;
+const COMPACT: &str = "compact";
+const MAX_OUTPUT_BYTES: u64 = 90_000;
+
+pub(crate) struct ModelChoice {
+    config: Arc<SessionConfig>,
+    events: Events,
+    choice: Mutex<Choice>,
+}
+
+struct Choice {
     model: Arc<dyn Provider>,
     effort: Option<Effort>,
     /// Takes the model's place until the turn ends, with how many fallbacks have been tried.
@@ -15,25 +29,34 @@ pub(crate) struct Choice {
     turn_effort: Option<Effort>,
     /// The window, where the provider has shown it to be smaller than the catalogue says.
     real_window: Option<u64>,
-    pub last_usage: Option<Usage>,
+    last_usage: Option<Usage>,
 }
 
 impl Choice {
-    pub(crate) fn new(model: Arc<dyn Provider>, effort: Option<Effort>) -> Self {
+    fn new(model: Arc<dyn Provider>, effort: Option<Effort>) -> Self {
         Self { model, effort, stand_in: None, turn_effort: None, real_window: None, last_usage: None }
     }
 }
 
-impl Agent {
-    pub(crate) fn model(&self) -> Arc<dyn Provider> {
+impl ModelChoice {
+    pub(crate) fn new(
+        config: Arc<SessionConfig>,
+        events: Events,
+        model: Arc<dyn Provider>,
+        effort: Option<Effort>,
+    ) -> Self {
+        Self { config, events, choice: Mutex::new(Choice::new(model, effort)) }
+    }
+
+    pub(crate) fn current(&self) -> Arc<dyn Provider> {
         let choice = lock(&self.choice);
         choice.stand_in.as_ref().map_or(&choice.model, |(model, _)| model).clone()
     }
 
     /// For side jobs.
-    pub(crate) fn small_model(&self) -> Arc<dyn Provider> {
-        let model = self.model();
-        self.shared.loaded().small_model(model.info()).unwrap_or(model)
+    pub(crate) fn small(&self) -> Arc<dyn Provider> {
+        let model = self.current();
+        self.config.loaded().small_model(model.info()).unwrap_or(model)
     }
 
     pub(crate) fn effort(&self) -> Option<Effort> {
@@ -52,10 +75,10 @@ impl Agent {
 
     /// The window that the conversation has to fit, in tokens.
     pub(crate) fn window(&self) -> u64 {
-        let config = &self.shared.loaded().config;
+        let config = &self.config.loaded().config;
         let wanted =
             config.env.number("CLAUDE_CODE_AUTO_COMPACT_WINDOW").or(config.settings.auto_compact_window);
-        let (stated, real) = (self.model().info().window, lock(&self.choice).real_window);
+        let (stated, real) = (self.current().info().window, lock(&self.choice).real_window);
         [wanted, real].into_iter().flatten().fold(stated, u64::min).max(1000)
     }
 
@@ -69,18 +92,18 @@ impl Agent {
 
     /// Switches to the next fallback model for the rest of the turn, if there is one.
     pub(crate) fn fall_back(&self, cause: &Error) -> bool {
-        let loaded = self.shared.loaded();
-        let named = &self.shared.setup.fallback_models;
+        let loaded = self.config.loaded();
+        let named = &self.config.setup.fallback_models;
         let names = if named.is_empty() { &loaded.config.settings.fallback_model } else { named };
         let tried = lock(&self.choice).stand_in.as_ref().map_or(0, |(_, tried)| *tried);
         for (index, name) in names.iter().enumerate().skip(tried) {
             match loaded.open_model(Some(name)) {
                 Ok(model) => {
-                    self.warn(format!("Using {} for this turn, because: {cause}", model.info().id));
+                    self.events.warn(format!("Using {} for this turn, because: {cause}", model.info().id));
                     lock(&self.choice).stand_in = Some((model, index + 1));
                     return true;
                 }
-                Err(error) => self.warn(format!("The fallback model cannot be used: {error}")),
+                Err(error) => self.events.warn(format!("The fallback model cannot be used: {error}")),
             }
         }
         false
@@ -92,16 +115,40 @@ impl Agent {
         choice.turn_effort = effort.or(choice.turn_effort);
     }
 
-    /// Drops what lasts for one turn only.
-    pub(crate) fn leave_turn(&self) {
-        lock(&self.grants).clear();
+    /// Drops what lasts for one turn only. Returns whether there was any.
+    pub(crate) fn leave_turn(&self) -> bool {
         let mut choice = lock(&self.choice);
         let was_overridden = choice.stand_in.take().is_some() | choice.turn_effort.take().is_some();
         choice.real_window.take_if(|_| was_overridden);
-        drop(choice);
-        // A resume takes its model from the last frame.
-        if was_overridden && let Err(Ending::Failed(problem)) = self.update_frame() {
-            self.warn(problem);
+        was_overridden
+    }
+
+    pub(crate) fn last_usage(&self) -> Option<Usage> {
+        lock(&self.choice).last_usage
+    }
+
+    pub(crate) fn profile(&self) -> Arc<Profile> {
+        let (loaded, model) = (self.config.loaded(), self.current());
+        let is_cramped = model.info().small || self.window() < COMPACT_BELOW;
+        let name = self.config.setup.profile.as_deref().or(is_cramped.then_some(COMPACT));
+        let named = name.and_then(|name| loaded.prompts.profile(name).ok());
+        named.unwrap_or_else(|| loaded.prompts.profile_for(&model.info().id))
+    }
+
+    pub(crate) fn is_compact(&self) -> bool {
+        self.profile().compact
+    }
+
+    /// About a seventh of the window, so that one result never forces a compaction.
+    pub(crate) fn output_limit(&self) -> usize {
+        (self.window() / 2).min(MAX_OUTPUT_BYTES) as usize
+    }
+
+    pub(crate) fn shaper(&self) -> Shaper {
+        Shaper {
+            folder: self.config.paths.outputs(),
+            sees_images: self.current().info().sees_images,
+            limit: self.output_limit(),
         }
     }
 }

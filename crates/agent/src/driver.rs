@@ -2,22 +2,19 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
+use nibiru_protocol::{CloseReason, Command, Ending, Prompt, Query, Report};
 use nibiru_session::Record;
-use nibiru_tools::shell::TaskKind;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
-use crate::inbox::Letter;
-use crate::turn::Turn;
+use crate::api::Event;
+use crate::events::Events;
+use crate::inbox::Incoming;
+use crate::turn::{Turn, open_session, save_queue};
 use crate::workplace::Workplace;
-use crate::{CloseReason, Command, Ending, Event, Front, Prompt, Query, Report};
-
-/// How long the background commands of a program's run get to finish by themselves.
-const BACKGROUND_GRACE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Driver {
     agent: Arc<Agent>,
@@ -56,7 +53,7 @@ fn interrupts(command: &Command) -> bool {
 
 /// Where the outcome of one command goes.
 struct Receipt {
-    agent: Arc<Agent>,
+    events: Events,
     /// Of a tracked command.
     id: Option<String>,
 }
@@ -64,9 +61,10 @@ struct Receipt {
 impl Receipt {
     fn report(self, outcome: Result<Option<Report>, String>) {
         match (self.id, outcome) {
-            (Some(id), outcome) => self.agent.emit(Event::Outcome { id, outcome }),
-            (None, Ok(report)) => report.into_iter().for_each(|it| self.agent.emit(Event::Report(it))),
-            (None, Err(problem)) => self.agent.warn(problem),
+            (Some(id), outcome) => self.events.emit(Event::Outcome { id, outcome }),
+            (None, Ok(Some(report))) => self.events.emit(Event::Report(report)),
+            (None, Ok(None)) => {}
+            (None, Err(problem)) => self.events.warn(problem),
         }
     }
 
@@ -84,6 +82,7 @@ impl Driver {
         channel: UnboundedReceiver<Command>,
     ) {
         let is_used = source != "startup";
+        let source = if agent.base.config.setup.opening.after_clear { "clear" } else { source };
         if source == "resume" {
             agent.clear_up_after_kill();
         }
@@ -97,7 +96,7 @@ impl Driver {
             is_used,
             workplace,
         };
-        driver.spawn(|agent, cancel| agent.open_session(source, cancel));
+        driver.spawn(|agent, cancel| open_session(agent, source, cancel));
         while driver.closing.is_none() || driver.running.is_some() {
             let agent = driver.agent.clone();
             tokio::select! {
@@ -110,9 +109,9 @@ impl Driver {
                         Turn::begin(agent, CancellationToken::new()).end(Err(failure)).await;
                     }
                 }
-                () = agent.inbox.arrival(), if driver.running.is_none() => {}
+                () = agent.base.inbox.arrival(), if driver.running.is_none() => {}
             }
-            driver.agent.save_queue(driver.running.is_some());
+            save_queue(&driver.agent, driver.running.is_some());
             driver.start_next();
             driver.report_if_idle();
         }
@@ -125,53 +124,52 @@ impl Driver {
             Command::Tracked { id, command } => (*command, Some(id)),
             command => (command, None),
         };
-        let receipt = Receipt { agent: agent.clone(), id };
+        let receipt = Receipt { events: agent.base.events.clone(), id };
         match command {
-            Command::Prompt(prompt) => agent.inbox.post(Letter::Prompt(prompt)),
+            Command::Prompt(prompt) => agent.base.inbox.post(Incoming::Prompt(prompt)),
             Command::Withdraw(id) => {
-                if !agent.inbox.withdraw(&id) && receipt.id.is_some() {
+                if !agent.base.inbox.withdraw(&id) && receipt.id.is_some() {
                     return receipt.sign(Err(format!("No prompt with the id {id} is waiting.")));
                 }
             }
             Command::Interrupt => self.interrupt(),
-            Command::Background => agent.shared.send_to_background(),
-            Command::Permit(update) => return receipt.sign(agent.try_permit(update)),
+            Command::Background => agent.shared.background.fire(),
+            Command::Permit(update) => return receipt.sign(agent.shared.permit.try_permit(update)),
             Command::SetModel(name) => {
                 return receipt.sign(self.while_listening(agent.switch_model(&name)).await);
             }
             Command::SetEffort(effort) => {
-                agent.set_effort(effort);
-                agent.update_shell();
-                agent.emit_status();
+                agent.base.model.set_effort(effort);
+                agent.shared.shell_env.update();
+                agent.base.events.status_changed();
             }
             Command::SetThinkingBudget(tokens) => {
-                return receipt.sign(self.while_listening(agent.set_thinking_budget(tokens)).await);
+                return receipt
+                    .sign(self.while_listening(agent.shared.reloader.set_thinking_budget(tokens)).await);
             }
             Command::SetSettings(json) => {
-                return receipt.sign(self.while_listening(agent.set_settings(json)).await);
+                return receipt.sign(self.while_listening(agent.shared.reloader.set_settings(json)).await);
             }
-            Command::SetStepping(on) => agent.shared.stepper.switch(on),
+            Command::SetStepping(on) => agent.base.stepper.switch(on),
             Command::Rename(title) => {
-                agent.record_or_warn(Record::Title { title });
-                agent.emit_status();
+                agent.base.journal.record_or_warn(Record::Title { title });
+                agent.base.events.status_changed();
             }
             Command::StopTask(id) => {
                 return drop(tokio::spawn(async move {
-                    let stopped = agent.shared.tasks.stop(&id).await;
+                    let stopped = agent.base.tasks.stop(&id).await;
                     receipt.sign(stopped.map(drop).ok_or(format!("No task has the id {id}.")));
                 }));
             }
-            Command::Steer { agent_id, text } => match agent.shared.subagents.running(&agent_id) {
-                Some(subagent) => {
-                    subagent.inbox.post(Letter::Prompt(Prompt { verbatim: true, ..Prompt::new(text) }))
-                }
+            Command::Steer { agent_id, text } => match agent.base.subagents.inbox_of(&agent_id) {
+                Some(inbox) => inbox.post(Incoming::Prompt(Prompt { verbatim: true, ..Prompt::new(text) })),
                 None => return receipt.sign(Err("That subagent has ended.".into())),
             },
-            Command::Mcp(command) => match agent.manage_servers(command) {
+            Command::Mcp(command) => match agent.servers.manage(command) {
                 Ok(()) if receipt.id.is_some() => {
                     return drop(tokio::spawn(async move {
-                        agent.servers_settled().await;
-                        agent.announce_session();
+                        agent.servers.settled().await;
+                        agent.base.events.session_changed();
                         receipt.sign(Ok(()));
                     }));
                 }
@@ -214,14 +212,16 @@ impl Driver {
 
     fn report_if_idle(&mut self) {
         let has_subagents =
-            || self.agent.shared.running_tasks().iter().any(|task| task.about.kind == TaskKind::Agent);
+            || self.agent.base.tasks.running().iter().any(|task| task.about.agent_type.is_some());
         if !self.awaiting_idle.is_empty() && self.running.is_none() && !has_subagents() {
             self.awaiting_idle.drain(..).for_each(|receipt| receipt.sign(Ok(())));
         }
     }
 
     fn interrupt(&self) {
-        self.running.iter().for_each(|(_, cancel)| cancel.cancel());
+        if let Some((_, cancel)) = &self.running {
+            cancel.cancel();
+        }
     }
 
     fn start_next(&mut self) {
@@ -238,17 +238,24 @@ impl Driver {
                 }
                 Command::Rewind(rewind) => {
                     let is_tracked = receipt.id.is_some();
-                    let restored = agent.rewind(rewind).await;
+                    let restored = agent.rewinder().rewind(rewind).await;
                     receipt.report(restored.map(|restored| is_tracked.then_some(Report::Restored(restored))));
                 }
-                Command::Redo => receipt.sign(agent.redo().await),
-                Command::SwitchBranch(leaf) => receipt.sign(agent.switch_branch(leaf).await),
+                Command::Redo => receipt.sign(agent.rewinder().redo().await),
+                Command::SwitchBranch(leaf) => receipt.sign(agent.rewinder().switch_branch(leaf).await),
                 other => receipt.sign(Err(format!("{other:?} is not available."))),
             }),
-            None if self.agent.inbox.wants_a_turn() => {
+            None if self.agent.base.inbox.wants_a_turn() => {
                 self.is_used = true;
                 self.spawn(async |agent, cancel| {
-                    cancel.run_until_cancelled(agent.await_servers()).await;
+                    if agent.base.config.setup.options.waits_for_servers {
+                        cancel
+                            .run_until_cancelled(async {
+                                agent.servers.refresh().await;
+                                agent.servers.settled().await;
+                            })
+                            .await;
+                    }
                     Turn::begin(agent, cancel).run().await;
                 });
             }
@@ -266,38 +273,40 @@ impl Driver {
 
     async fn close(self) {
         let (agent, shared) = (&self.agent, &self.agent.shared);
-        if shared.setup.front != Front::Terminal && self.closing == Some(CloseReason::Exit) {
+        let config = &agent.base.config;
+        let options = &config.setup.options;
+        if !options.background_grace.is_zero() && self.closing == Some(CloseReason::Exit) {
             let finished = async {
-                while !shared.running_tasks().is_empty() {
-                    agent.inbox.arrival().await;
+                while !agent.base.tasks.running().is_empty() {
+                    agent.base.inbox.arrival().await;
                 }
             };
-            let _ = tokio::time::timeout(BACKGROUND_GRACE, finished).await;
+            let _ = tokio::time::timeout(options.background_grace, finished).await;
         }
-        shared.tasks.stop_all().await;
-        shared.close_checkpoints().await;
+        agent.base.tasks.stop_all().await;
+        shared.checkpoints.shut_down().await;
         let reason = match self.closing {
-            Some(CloseReason::Exit) if shared.setup.front == Front::Terminal => "prompt_input_exit",
+            Some(CloseReason::Exit) if options.prompts_are_typed => "prompt_input_exit",
             Some(CloseReason::Clear) => "clear",
             Some(CloseReason::Resume) => "resume",
             Some(CloseReason::Logout) => "logout",
             _ => "other",
         };
-        agent.session_end(reason).await;
-        shared.stop_servers().await;
-        if (!self.is_used || !shared.setup.keep_session)
-            && let Err(error) = shared.paths.delete()
+        agent.hooks.session_end(reason).await;
+        tokio::join!(shared.servers.stop(), agent.servers.stop_own());
+        if (!self.is_used || !config.setup.keep_session)
+            && let Err(error) = config.paths.delete()
         {
-            agent.warn(error.to_string());
+            agent.base.events.warn(error.to_string());
         }
         shared.confiner.close();
         // The next session may go on in the same worktree, or come back to it.
         if !matches!(self.closing, Some(CloseReason::Clear | CloseReason::Resume))
-            && let Some(kept) = self.workplace.leave(&shared.loaded().config).await
+            && let Some(kept) = self.workplace.leave(&config.loaded().config).await
         {
-            agent.inform(kept);
+            agent.base.events.inform(kept);
         }
-        agent.journal.release();
-        shared.close_events();
+        agent.base.journal.release();
+        agent.base.events.close();
     }
 }

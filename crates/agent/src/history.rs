@@ -1,9 +1,10 @@
 //! A stored conversation as the events that a front end draws.
 
+use nibiru_protocol::{Compacted, Finished};
 use nibiru_session::{Entry, EntryId, Reader, Record, estimate_text};
 use serde_json::Value;
 
-use crate::{Compacted, Event, Finished, Setup, message_uuid};
+use crate::api::{Event, Setup, message_uuid};
 
 pub(crate) fn of(reader: &Reader) -> Event {
     Event::History(reader.path().filter_map(event).collect())
@@ -29,8 +30,11 @@ fn event(entry: Entry) -> Option<Event> {
     })
 }
 
-/// The entry that [`Setup::resume_at`] names, if it names one.
+/// The entry that [`Setup::resume_at`] names, or the first one after `/clear`.
 pub(crate) fn place_to_resume(reader: &Reader, setup: &Setup) -> Result<Option<EntryId>, String> {
+    if setup.opening.after_clear {
+        return Ok(reader.path().next().map(|start| start.id));
+    }
     let Some(wanted) = &setup.resume_at else { return Ok(None) };
     let is_it = |record: &Record| match record {
         Record::Prompt(prompt) => prompt.uuid == *wanted,

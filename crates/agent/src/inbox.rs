@@ -3,18 +3,18 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
+use nibiru_host::lock;
+use nibiru_protocol::Prompt;
 use nibiru_session::Source;
 use tokio::sync::Notify;
 
-use crate::{Prompt, lock};
-
 #[derive(Default)]
 pub(crate) struct Inbox {
-    letters: Mutex<VecDeque<Letter>>,
+    waiting: Mutex<VecDeque<Incoming>>,
     arrival: Notify,
 }
 
-pub(crate) enum Letter {
+pub(crate) enum Incoming {
     Prompt(Prompt),
     /// `wakes`: it starts a turn of its own if none is running.
     Note {
@@ -25,33 +25,33 @@ pub(crate) enum Letter {
 }
 
 impl Inbox {
-    pub(crate) fn post(&self, letter: Letter) {
-        lock(&self.letters).push_back(letter);
+    pub(crate) fn post(&self, item: Incoming) {
+        lock(&self.waiting).push_back(item);
         self.arrival.notify_one();
     }
 
-    pub(crate) fn take(&self) -> Option<Letter> {
-        lock(&self.letters).pop_front()
+    pub(crate) fn take(&self) -> Option<Incoming> {
+        lock(&self.waiting).pop_front()
     }
 
     /// Returns whether it was still here.
     pub(crate) fn withdraw(&self, prompt_id: &str) -> bool {
-        let mut letters = lock(&self.letters);
-        let before = letters.len();
-        letters.retain(|letter| !matches!(letter, Letter::Prompt(prompt) if prompt.id == prompt_id));
-        letters.len() < before
+        let mut waiting = lock(&self.waiting);
+        let before = waiting.len();
+        waiting.retain(|item| !matches!(item, Incoming::Prompt(prompt) if prompt.id == prompt_id));
+        waiting.len() < before
     }
 
     pub(crate) fn prompts(&self) -> Vec<String> {
-        let text = |letter: &Letter| match letter {
-            Letter::Prompt(prompt) => Some(prompt.text.clone()),
-            Letter::Note { .. } => None,
+        let text = |item: &Incoming| match item {
+            Incoming::Prompt(prompt) => Some(prompt.text.clone()),
+            Incoming::Note { .. } => None,
         };
-        lock(&self.letters).iter().filter_map(text).collect()
+        lock(&self.waiting).iter().filter_map(text).collect()
     }
 
     pub(crate) fn wants_a_turn(&self) -> bool {
-        lock(&self.letters).iter().any(|letter| !matches!(letter, Letter::Note { wakes: false, .. }))
+        lock(&self.waiting).iter().any(|item| !matches!(item, Incoming::Note { wakes: false, .. }))
     }
 
     pub(crate) async fn arrival(&self) {

@@ -3,12 +3,18 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use nibiru_session::{Conversation, EntryId, Error, Log, Reader, Record, SessionPaths};
+use nibiru_host::lock;
+use nibiru_protocol::{Content, Ending};
+use nibiru_session::{Conversation, EntryId, Error, Log, Note, Reader, Record, SessionPaths, Source, Told};
 
-use crate::{Ending, lock};
+use crate::events::Events;
+use crate::session_config::SessionConfig;
+use crate::text::{as_reminder, digest};
 
 pub(crate) struct Journal {
     pub paths: SessionPaths,
+    config: Arc<SessionConfig>,
+    events: Events,
     state: Mutex<State>,
 }
 
@@ -20,9 +26,19 @@ struct State {
 }
 
 impl Journal {
-    pub(crate) fn new(log: Log, conversation: Conversation) -> Self {
+    pub(crate) fn new(
+        log: Log,
+        conversation: Conversation,
+        config: Arc<SessionConfig>,
+        events: Events,
+    ) -> Self {
         let (paths, conversation) = (log.paths().clone(), Arc::new(conversation));
-        Self { paths, state: Mutex::new(State { log, conversation, unsaved: VecDeque::new() }) }
+        Self {
+            paths,
+            config,
+            events,
+            state: Mutex::new(State { log, conversation, unsaved: VecDeque::new() }),
+        }
     }
 
     /// The only way that anything enters the conversation.
@@ -31,6 +47,41 @@ impl Journal {
         let is_a_deed = matches!(record, Record::Reply { .. } | Record::Result(_) | Record::Checkpoint(_));
         let kept = is_a_deed.then(|| record.clone());
         state.catch_up().and_then(|()| state.append(record)).inspect_err(|_| state.unsaved.extend(kept))
+    }
+
+    /// Adds a note that the model can tell from anything that a file or a tool says.
+    pub(crate) fn remind(&self, source: Source, text: &str) -> Result<(), Ending> {
+        self.add_note(source, text, Vec::new())
+    }
+
+    pub(crate) fn add_note(&self, source: Source, text: &str, tells: Vec<Told>) -> Result<(), Ending> {
+        let content = vec![Content::text(as_reminder(&self.config.loaded().without_keys(text)))];
+        self.record(Record::Note(Note { source, content, tells }))?;
+        Ok(())
+    }
+
+    /// For a record whose loss should not stop the work; the next one that matters will.
+    pub(crate) fn record_or_warn(&self, record: Record) {
+        if let Err(error) = self.record(record) {
+            self.events.warn(error.to_string());
+        }
+    }
+
+    /// Tells the model `text`, unless that is what it last heard on this topic. Returns whether it was news.
+    pub(crate) fn tell(&self, source: Source, topic: &str, text: &str) -> Result<bool, Ending> {
+        let digest = digest(text);
+        if self.view().told().get(topic) == Some(&digest) {
+            return Ok(false);
+        }
+        self.add_note(source, text, vec![Told { topic: topic.to_owned(), digest }]).map(|()| true)
+    }
+
+    /// Takes back a standing fact, if the model was told of it.
+    pub(crate) fn withdraw(&self, source: Source, topic: &str, text: &str) -> Result<(), Ending> {
+        if !self.view().told().contains_key(topic) {
+            return Ok(());
+        }
+        self.add_note(source, text, vec![Told { topic: topic.to_owned(), digest: String::new() }])
     }
 
     /// The conversation as it is now. Holding it across a `record` makes that copy it.
@@ -77,11 +128,5 @@ impl State {
             self.unsaved.pop_front();
         }
         Ok(())
-    }
-}
-
-impl From<Error> for Ending {
-    fn from(error: Error) -> Self {
-        Self::Failed(format!("The session cannot be saved: {error}"))
     }
 }

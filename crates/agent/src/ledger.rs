@@ -5,10 +5,10 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use nibiru_host::file::FileChange;
+use nibiru_host::lock;
 use nibiru_model::{Delta, ModelInfo, Prices, Reply, Usage};
+use nibiru_protocol::Spend;
 use nibiru_session::estimate_text;
-
-use crate::{Spend, lock};
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -56,7 +56,7 @@ impl Ledger {
     }
 
     fn assume(&self, model: &ModelInfo, usage: Usage) {
-        let Some(prices) = model.budget_prices() else { return };
+        let Some(prices) = nibiru_model::budget_prices(model) else { return };
         let assumed = &mut *lock(&self.assumed);
         assumed.usd += prices.cost(&usage);
         if model.prices.is_none() && assumed.unpriced_models.insert(model.qualified_id()) {

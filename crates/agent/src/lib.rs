@@ -5,70 +5,91 @@
 //! up to [`Event::TurnEnded`]. Then send [`Command::Close`], and read on until the events end.
 //! `examples/embed.rs` in the repository does just that.
 //!
-//! The loop itself is in `turn.rs`, and the path that every action takes is in `gate/`.
+//! The loop itself is in `turn/mod.rs`, and the path that every action takes is in `gate/`.
 
+mod access;
 mod agent;
-mod ask;
-mod checks;
+mod api;
+mod asker;
+mod assignment;
+mod attachments;
+mod base;
+mod blocking;
+mod buffers;
+mod built_in;
 mod children;
 mod choice;
 mod context;
 mod costs;
+mod deferred;
 mod driver;
-mod finish;
+mod events;
+mod folder_list;
 mod gate;
 mod git_query;
 mod history;
+mod hook_trial;
 mod hooks;
 mod inbox;
-mod intake;
 mod journal;
 mod ledger;
 mod loaded;
 mod mcp;
-#[doc(hidden)]
-pub mod mention;
 mod models;
+mod network;
 mod no_model;
+mod owner;
 mod pace;
+mod path_set;
 mod permissions;
+mod permit;
+mod plan_file;
 mod profile;
 mod prompts;
-mod protocol;
+mod proposal;
 mod queries;
+mod reload;
 mod rewind;
+mod role;
+mod sandbox;
+mod scan;
 mod secrets;
+mod serve;
+mod session_config;
 mod shared;
 mod side;
 mod skills;
+mod snapshots;
 mod start;
+mod start_error;
 mod step;
-mod stuck;
 mod subagent;
-mod tally;
 mod tasks;
+mod text;
+mod tool_names;
+mod toolbox;
 mod tools;
 mod turn;
 mod workplace;
 mod worktree;
 
-use nibiru_host::lock;
-pub use protocol::*;
-pub use start::{Session, StartError, start};
-// These serve nibiru's own front ends, and are no part of the library's interface.
+pub use api::*;
+pub use start::{Session, start};
+pub use start_error::StartError;
+// These serve nibiru's own server and commands, and are no part of the library's interface.
 #[doc(hidden)]
 pub use {
-    gate::probe_sandbox,
-    hooks::try_hooks,
-    mcp::serve_tools,
-    models::{first_model, models},
-    permissions::policy_setup,
+    built_in::{BUILT_IN_AGENTS, BUILT_IN_SKILLS},
+    hook_trial::try_hooks,
+    mcp::mcp_status,
+    models::models,
+    permissions::{policy_setup, scope_of},
     profile::{EditFormat, Profile},
     prompts::{PromptFile, Prompts},
-    rewind::{
-        FileRewind, Restored, RewindTarget, Standing, Timeline, finish_interrupted_rewind, open_snapshots,
-    },
+    rewind::{FileRewind, RewindTarget, Standing, Timeline, finish_interrupted_rewind},
+    sandbox::probe_sandbox,
     secrets::{key_variables, known_secrets},
-    skills::BUILT_IN_SKILLS,
-    subagent::BUILT_IN_AGENTS,
+    serve::serve_tools,
+    snapshots::open_snapshots,
+    start::first_model,
 };

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use nibiru_config::{Agents, Config, Flags, HeldBack, OutputStyles, Problem, Skills};
+use nibiru_host::lock;
 use nibiru_model::{ModelInfo, Models, Provider};
 use nibiru_secrets::Secrets;
+use serde_json::Value;
 
-use crate::agent::Agent;
-use crate::prompts::Prompts;
-use crate::secrets::{key_variables, learn_from_config};
-use crate::{BUILT_IN_AGENTS, BUILT_IN_SKILLS, Front, Setup, StartError, lock};
+use crate::api::Setup;
+use crate::secrets::learn_from_config;
+use crate::{BUILT_IN_AGENTS, BUILT_IN_SKILLS, Prompts, StartError, key_variables, models};
 
 pub(crate) struct Loaded {
     pub config: Config,
@@ -24,7 +25,7 @@ pub(crate) struct Loaded {
     pub trust_notice: Option<String>,
     /// These alone carry over to the next `Loaded`.
     pub secrets: Arc<Secrets>,
-    thinking_budget: Option<u32>,
+    pub thinking_budget: Option<u32>,
 }
 
 impl Loaded {
@@ -41,7 +42,12 @@ impl Loaded {
     }
 
     /// `flags` and `thinking_budget` are the setup's until a command changes them.
-    fn with(setup: &Setup, flags: &Flags, thinking_budget: Option<u32>, earlier: Option<&Self>) -> Self {
+    pub(crate) fn with(
+        setup: &Setup,
+        flags: &Flags,
+        thinking_budget: Option<u32>,
+        earlier: Option<&Self>,
+    ) -> Self {
         let mut config = Config::load(&setup.places, flags);
         if let Some(tokens) = thinking_budget {
             config.env.set("MAX_THINKING_TOKENS", tokens.to_string());
@@ -50,7 +56,7 @@ impl Loaded {
             let all = setup.betas.iter().map(String::as_str).chain(config.env.get("ANTHROPIC_BETAS"));
             config.env.set("ANTHROPIC_BETAS", all.collect::<Vec<_>>().join(","));
         }
-        let mut models = crate::models(&config);
+        let mut models = models(&config);
         if let Some(earlier) = earlier {
             models = models.succeeding(&earlier.models);
         }
@@ -71,7 +77,7 @@ impl Loaded {
         Self {
             secrets,
             prompts: Prompts::new(&config),
-            trust_notice: trust_notice(&config, setup.front),
+            trust_notice: trust_notice(&config, setup.options.asks_for_trust),
             skills: Mutex::new(skills),
             agents,
             styles,
@@ -166,13 +172,22 @@ impl Loaded {
         }
     }
 
+    pub(crate) fn hide_keys_in(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.hide_keys(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_keys_in(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_keys_in(field)),
+            _ => {}
+        }
+    }
+
     pub(crate) fn secret_variables(&self) -> impl Iterator<Item = String> {
         key_variables(&self.models).into_iter()
     }
 }
 
-fn trust_notice(config: &Config, front: Front) -> Option<String> {
-    if front != Front::Terminal {
+fn trust_notice(config: &Config, was_asked: bool) -> Option<String> {
+    if !was_asked {
         return config.held_back_notice();
     }
     let gained = Some(config.gained()).filter(|gained| !gained.is_empty())?;
@@ -180,45 +195,4 @@ fn trust_notice(config: &Config, front: Front) -> Option<String> {
     Some(format!(
         "This folder has changed since you trusted it, so this is held back: {summary}. /trust reviews it."
     ))
-}
-
-impl Agent {
-    pub(crate) async fn set_settings(self: &Arc<Self>, json: String) -> Result<(), String> {
-        self.refresh().await;
-        let old = self.shared.loaded();
-        let flags = Flags { settings: Some(json), ..old.config.flags.clone() };
-        let new = Loaded::with(&self.shared.setup, &flags, old.thinking_budget, Some(&old));
-        let is_fresh = |problem: &&Problem| problem.is_warning() && !old.config.problems.contains(problem);
-        if let Some(problem) = new.config.problems.iter().find(is_fresh) {
-            return Err(problem.to_string());
-        }
-        self.take_up(new);
-        Ok(())
-    }
-
-    pub(crate) async fn set_thinking_budget(self: &Arc<Self>, tokens: Option<u32>) -> Result<(), String> {
-        self.refresh().await;
-        let old = self.shared.loaded();
-        let new = Loaded::with(&self.shared.setup, &old.config.flags, tokens, Some(&old));
-        let model = new.open_model(Some(&self.model().info().qualified_id()));
-        self.choose(model.map_err(|error| error.to_string())?);
-        self.take_up(new);
-        Ok(())
-    }
-
-    pub(crate) fn take_up(self: &Arc<Self>, new: Loaded) {
-        let known = self.shared.loaded().warnings();
-        for problem in new.warnings().iter().filter(|problem| !known.contains(problem)) {
-            self.warn(problem.to_string());
-        }
-        if let Some(notice) =
-            new.trust_notice.clone().filter(|it| Some(it) != self.shared.loaded().trust_notice.as_ref())
-        {
-            self.warn(notice);
-        }
-        self.shared.replace_loaded(new);
-        self.rewatch();
-        self.update_shell();
-        self.announce_session();
-    }
 }

@@ -6,13 +6,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use nibiru_config::Config;
-use nibiru_host::Env;
-use nibiru_host::process::{self, End, Spec};
+use nibiru_host::process::{End, Spec};
+use nibiru_host::{Env, process};
 use nibiru_login::ChatGpt;
-use nibiru_model::{Commands, Models, Provider, Runner};
-
-use crate::loaded::Loaded;
-use crate::{Setup, StartError};
+use nibiru_model::{Commands, Models, Runner};
 
 /// Long enough to sign in through a browser.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(180);
@@ -36,11 +33,6 @@ pub fn models(config: &Config) -> Models {
             aws_export: settings.aws_credential_export.clone(),
             aws_refresh: settings.aws_auth_refresh.clone(),
         })
-}
-
-/// The model that a new session would start with.
-pub async fn first_model(setup: &Setup) -> Result<Arc<dyn Provider>, StartError> {
-    Ok(Loaded::new(setup, None).first_model(setup.model.as_deref()).await?.0)
 }
 
 struct Shell {

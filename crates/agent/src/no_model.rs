@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use nibiru_model::{Body, Error, ErrorKind, ModelInfo, Provider, Reply, Request, Sink};
 
-use crate::Setup;
+use crate::api::Setup;
 
 pub(crate) struct NoModel {
     info: ModelInfo,

@@ -1,4 +1,4 @@
-//! Reads a long answer in batches. Waking up for each token costs more than handling it.
+//! Keeps work off the machine while it is needed for a request or its answer.
 
 use std::ops::Range;
 use std::pin::pin;
@@ -29,3 +29,6 @@ pub(crate) async fn in_batches<T>(work: impl Future<Output = T>, is_long: impl F
         }
     }
 }
+
+/// How long the first request has the machine to itself.
+pub(crate) const HEAD_START: Duration = Duration::from_millis(10);

@@ -1,21 +1,33 @@
 //! The session's own part of the policy: its mode, and what has been granted while it runs.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
-use nibiru_config::{Config, HookEvent, Memory, Scope, SettingsFile};
+use nibiru_config::{Config, Memory, Scope, SettingsFile};
+use nibiru_host::lock;
+use nibiru_host::snapshot::Snapshots;
 use nibiru_policy::{Mode, Origin, Permission, Policy, Rule, SandboxSettings};
-use nibiru_session::{Record, SessionPaths};
+use nibiru_protocol::{Destination, PermissionUpdate, PermissionsReport, Refusal, RuleInfo};
+use nibiru_session::Record;
 use serde_json::json;
 
-use crate::agent::Agent;
+use crate::api::Setup;
+use crate::events::Events;
+use crate::journal::Journal;
 use crate::loaded::Loaded;
-use crate::rewind::{self, Checkpoints};
-use crate::{Destination, Front, PermissionUpdate, Refusal, Setup, lock};
+use crate::session_config::SessionConfig;
+use crate::snapshots;
 
 const REFUSALS_KEPT: usize = 50;
 
-pub(crate) struct Permissions(Mutex<State>);
+pub(crate) struct Permissions {
+    pub snapshots: Arc<Snapshots>,
+    config: Arc<SessionConfig>,
+    events: Events,
+    /// The main conversation's, which records the mode.
+    journal: Arc<Journal>,
+    state: Mutex<State>,
+}
 
 #[derive(Default)]
 struct State {
@@ -29,7 +41,8 @@ struct State {
     /// A fork's history points to output that the session before it saved.
     earlier_outputs: Vec<PathBuf>,
     refusals: Vec<Refusal>,
-    policy: Option<Policy>,
+    /// With the settings that it was built under.
+    policy: Option<(Policy, Weak<Loaded>)>,
 }
 
 /// The policy that the settings and flags make by themselves.
@@ -60,7 +73,7 @@ pub fn policy_setup(config: &Config) -> nibiru_policy::Setup {
         denies_unknown: config.denies_unknown,
         block_reads_outside: settings.permissions.block_reads_outside_working_directories,
         block_writes_outside: settings.permissions.block_writes_outside_working_directories,
-        coverage: rewind::coverage(config, rewind::open_snapshots(places).into()),
+        coverage: snapshots::coverage(config, snapshots::open_snapshots(places).into()),
     }
 }
 
@@ -70,16 +83,16 @@ pub(crate) fn selectable_modes(setup: &Setup, config: &Config) -> Vec<Mode> {
     cycle.into_iter().filter(|mode| obstacle(*mode, setup, config).is_none()).collect()
 }
 
-/// A resumed session in a terminal goes on in its last mode, unless a flag names another.
+/// A flag comes first, then the last mode of a resumed session, then the settings.
 pub(crate) fn starting_mode(setup: &Setup, config: &Config, resumed: Option<Mode>) -> Result<Mode, String> {
     if let Some(mode) = setup.mode {
         return obstacle(mode, setup, config).map_or(Ok(mode), Err);
     }
-    let in_terminal = setup.front == Front::Terminal;
+
     let wishes = [
-        resumed.filter(|_| in_terminal),
+        resumed.filter(|_| setup.options.remembers_mode),
         config.settings.permissions.default_mode,
-        in_terminal.then_some(Mode::Auto),
+        Some(setup.options.default_mode),
     ];
     Ok(wishes.into_iter().flatten().find(|mode| obstacle(*mode, setup, config).is_none()).unwrap_or_default())
 }
@@ -101,71 +114,92 @@ fn obstacle(mode: Mode, setup: &Setup, config: &Config) -> Option<String> {
 }
 
 impl Permissions {
-    pub(crate) fn new(mode: Mode, rules: Vec<Permission>, earlier_outputs: Vec<PathBuf>) -> Self {
-        Self(Mutex::new(State { mode, rules, earlier_outputs, ..State::default() }))
+    pub(crate) fn new(
+        config: Arc<SessionConfig>,
+        events: Events,
+        journal: Arc<Journal>,
+        mode: Mode,
+        rules: Vec<Permission>,
+    ) -> Self {
+        let earlier_outputs = journal.view().output_folders.iter().cloned().collect();
+        Self {
+            snapshots: Arc::new(snapshots::open_for_session(&config.setup, &config.paths)),
+            state: Mutex::new(State { mode, rules, earlier_outputs, ..State::default() }),
+            config,
+            events,
+            journal,
+        }
     }
 
     pub(crate) fn mode(&self) -> Mode {
-        lock(&self.0).mode
+        lock(&self.state).mode
     }
 
     pub(crate) fn mode_before_plan(&self) -> Mode {
-        lock(&self.0).before_plan
+        lock(&self.state).before_plan
     }
 
-    pub(crate) fn policy(
-        &self,
-        loaded: &Loaded,
-        session: &SessionPaths,
-        checkpoints: &Checkpoints,
-    ) -> Policy {
-        let State { policy, rules, granted, directories, earlier_outputs, .. } = &mut *lock(&self.0);
+    pub(crate) fn policy(&self) -> Policy {
+        let (loaded, session) = (self.config.loaded(), &self.config.paths);
+        let State { policy, rules, granted, directories, earlier_outputs, .. } = &mut *lock(&self.state);
         let build = || {
             let mut setup = policy_setup(&loaded.config);
             setup.permissions.extend(rules.iter().cloned());
             setup.permissions.extend(granted.iter().map(|(_, rule)| rule.clone()));
             setup.working_directories.extend(directories.iter().cloned());
-            setup.coverage = rewind::coverage(&loaded.config, checkpoints.snapshots.clone());
+            setup.coverage = snapshots::coverage(&loaded.config, self.snapshots.clone());
             setup.readable.push(session.outputs());
             setup.readable.extend(earlier_outputs.iter().cloned());
             setup.writable.push(session.plan());
-            Policy::new(setup)
+            (Policy::new(setup), Arc::downgrade(&loaded))
         };
-        policy.get_or_insert_with(build).clone()
-    }
-
-    pub(crate) fn forget_policy(&self) {
-        lock(&self.0).policy = None;
+        policy.take_if(|(_, under)| under.as_ptr() != Arc::as_ptr(&loaded));
+        policy.get_or_insert_with(build).0.clone()
     }
 
     pub(crate) fn note_refusal(&self, refusal: Option<Refusal>) {
-        let refusals = &mut lock(&self.0).refusals;
+        let refusals = &mut lock(&self.state).refusals;
         refusals.extend(refusal);
         refusals.drain(..refusals.len().saturating_sub(REFUSALS_KEPT));
     }
 
-    pub(crate) fn refusals(&self) -> Vec<Refusal> {
-        lock(&self.0).refusals.clone()
+    pub(crate) fn report(&self, policy: &Policy) -> PermissionsReport {
+        let (setup, places) = (policy.setup(), &self.config.setup.places);
+        let describe = |permission: &Permission| {
+            let file =
+                if let Origin::File { path, .. } = &permission.origin { Some(path.clone()) } else { None };
+            let holds_it = |destination: &Destination| match scope_of(*destination) {
+                Some(scope) => Some(SettingsFile::of(places, scope).path) == file,
+                None => permission.origin == Origin::Session,
+            };
+            RuleInfo {
+                rule: permission.rule.to_string(),
+                behavior: permission.behavior,
+                origin: permission.origin.to_string(),
+                kept_in: [Destination::Session, Destination::Local, Destination::Project, Destination::User]
+                    .into_iter()
+                    .find(holds_it),
+                file,
+            }
+        };
+        PermissionsReport {
+            rules: setup.permissions.iter().map(describe).collect(),
+            working_dirs: [vec![setup.places.start.clone()], setup.working_directories.clone()].concat(),
+            refusals: lock(&self.state).refusals.clone(),
+        }
     }
-}
 
-impl Agent {
-    pub(crate) fn permit(self: &Arc<Self>, update: PermissionUpdate) {
-        self.try_permit(update).unwrap_or_else(|problem| self.warn(problem));
-    }
-
-    pub(crate) fn try_permit(self: &Arc<Self>, update: PermissionUpdate) -> Result<(), String> {
-        let outcome = self.apply(update);
-        self.shared.permissions.forget_policy();
-        self.update_shell();
-        self.shared.main().iter().for_each(|main| main.emit_status());
+    /// Returns the folder that it has added, if any.
+    pub(crate) fn apply(&self, update: PermissionUpdate) -> Result<Option<PathBuf>, String> {
+        let outcome = self.change(update);
+        lock(&self.state).policy = None;
         outcome
     }
 
-    fn apply(self: &Arc<Self>, update: PermissionUpdate) -> Result<(), String> {
-        let (shared, loaded) = (&self.shared, self.shared.loaded());
+    fn change(&self, update: PermissionUpdate) -> Result<Option<PathBuf>, String> {
+        let (loaded, mut added) = (self.config.loaded(), None);
         let places = &loaded.config.places;
-        let file = |destination| scope(destination).map(|scope| SettingsFile::of(places, scope));
+        let file = |destination| scope_of(destination).map(|scope| SettingsFile::of(places, scope));
         let parse =
             |rules: &[String]| rules.iter().map(|rule| Rule::parse(rule)).collect::<Result<Vec<_>, _>>();
         let real_folder = |path: PathBuf| {
@@ -186,24 +220,24 @@ impl Agent {
                     // It holds for the session too: an untrusted folder's own file would not count.
                     let granted =
                         Permission { rule, behavior, origin: Origin::Session, anchor: places.start.clone() };
-                    lock(&shared.permissions.0).granted.push((to, granted.clone()));
+                    lock(&self.state).granted.push((to, granted.clone()));
                     file(to)
                         .map(|file| file.add_rule(behavior, &granted.rule))
                         .transpose()
                         .map_err(|p| p.to_string())?;
                 }
-                // The terminal asks for trust at its next start.
+                // Otherwise the user is asked for trust at the next start.
                 if behavior == nibiru_policy::Behavior::Allow
                     && matches!(to, Destination::Local | Destination::Project)
-                    && shared.setup.front != crate::Front::Terminal
+                    && !self.config.setup.options.asks_for_trust
                     && let Some(caveat) = loaded.config.saved_rule_caveat()
                 {
-                    self.inform(caveat);
+                    self.events.inform(caveat);
                 }
             }
             PermissionUpdate::RemoveRules { behavior, rules, from } => {
                 for rule in parse(&rules).map_err(|error| error.to_string())? {
-                    lock(&shared.permissions.0)
+                    lock(&self.state)
                         .granted
                         .retain(|(_, held)| held.behavior != behavior || held.rule != rule);
                     file(from)
@@ -216,48 +250,44 @@ impl Agent {
                 parse(&rules).map_err(|error| error.to_string())?;
                 let key = format!("permissions.{}", behavior.name());
                 file(to).map(|file| file.set(&key, &json!([]))).transpose().map_err(|p| p.to_string())?;
-                lock(&shared.permissions.0)
-                    .granted
-                    .retain(|(at, held)| *at != to || held.behavior != behavior);
-                self.apply(PermissionUpdate::AddRules { behavior, rules, to })?;
+                lock(&self.state).granted.retain(|(at, held)| *at != to || held.behavior != behavior);
+                self.change(PermissionUpdate::AddRules { behavior, rules, to })?;
             }
             PermissionUpdate::RemoveDirectory { path, from } => {
                 let real = real_folder(path)?;
-                lock(&shared.permissions.0).directories.retain(|held| *held != real);
-                shared.announce_roots();
+                lock(&self.state).directories.retain(|held| *held != real);
                 file(from).map(|file| file.remove_directory(&real)).transpose().map_err(|p| p.to_string())?;
             }
             PermissionUpdate::AddDirectory { path, to } => {
                 let real = real_folder(path)?;
-                lock(&shared.permissions.0).directories.push(real.clone());
-                shared.announce_roots();
+                lock(&self.state).directories.push(real.clone());
                 file(to).map(|file| file.add_directory(&real)).transpose().map_err(|p| p.to_string())?;
-                let fields = json!({"directory": real.to_string_lossy(), "source": "slash_command"});
-                self.fire_and_forget(HookEvent::DirectoryAdded, fields);
+                added = Some(real);
             }
         }
         if loaded.config.is_stale() {
-            shared.replace_loaded(Loaded::new(&shared.setup, Some(&loaded)));
+            self.config.replace(self.config.read_again());
         }
-        Ok(())
+        Ok(added)
     }
 
     fn set_mode(&self, mode: Mode) -> Result<(), String> {
-        if let Some(obstacle) = obstacle(mode, &self.shared.setup, &self.shared.loaded().config) {
+        if let Some(obstacle) = obstacle(mode, &self.config.setup, &self.config.loaded().config) {
             return Err(obstacle);
         }
-        let mut state = lock(&self.shared.permissions.0);
+        let mut state = lock(&self.state);
         if state.mode != Mode::Plan {
             state.before_plan = state.mode;
         }
         state.mode = mode;
         drop(state);
-        self.shared.main().iter().for_each(|main| main.record_or_warn(Record::Mode { mode }));
+        self.journal.record_or_warn(Record::Mode { mode });
         Ok(())
     }
 }
 
-fn scope(destination: Destination) -> Option<Scope> {
+/// The settings file that a destination stands for.
+pub fn scope_of(destination: Destination) -> Option<Scope> {
     match destination {
         Destination::Session => None,
         Destination::Local => Some(Scope::Local),

@@ -1,16 +1,9 @@
 //! A profile says how one family of models is spoken to. It is a folder of prompt files with a `profile.json`.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use nibiru_tools::files::patch;
 use serde::Deserialize;
-
-use crate::agent::Agent;
-
-/// In a smaller window the full prompt and tools would leave no room to work.
-const COMPACT_BELOW: u64 = 16_000;
-const COMPACT: &str = "compact";
 
 #[derive(Debug, Clone, Default)]
 pub struct Profile {
@@ -102,18 +95,4 @@ impl Profile {
 /// The name by which users' tool lists and rules know a tool.
 pub(crate) fn known_as(tool: &str) -> &str {
     if tool == patch::NAME { "Edit" } else { tool }
-}
-
-impl Agent {
-    pub(crate) fn profile(&self) -> Arc<Profile> {
-        let (loaded, model) = (self.shared.loaded(), self.model());
-        let is_cramped = model.info().small || self.window() < COMPACT_BELOW;
-        let name = self.shared.setup.profile.as_deref().or(is_cramped.then_some(COMPACT));
-        let named = name.and_then(|name| loaded.prompts.profile(name).ok());
-        named.unwrap_or_else(|| loaded.prompts.profile_for(&model.info().id))
-    }
-
-    pub(crate) fn is_compact(&self) -> bool {
-        self.profile().compact
-    }
 }

@@ -1,45 +1,41 @@
-//! What a front end can ask about the session, and its choice of model.
+//! What can be asked about the session, and its choice of model.
 
 use std::sync::Arc;
 
 use nibiru_config::{HookEvent, Skill};
+use nibiru_host::lock;
+use nibiru_host::process::Repository;
+use nibiru_protocol::{Choices, ModelInfo, Query, Report, SessionInfo, SlashCommand, Status};
 
 use crate::agent::Agent;
 use crate::permissions::selectable_modes;
-use crate::{Choices, Event, PermissionsReport, Query, Report, SessionInfo, SlashCommand, lock};
+use crate::rewind::Rewinder;
+use crate::{costs, tasks};
 
 impl Agent {
     pub(crate) async fn answer(self: &Arc<Self>, query: Query) -> Result<Report, String> {
-        self.refresh().await;
-        let shared = &self.shared;
+        self.shared.reloader.refresh().await;
+        let base = &self.base;
+        let rewinder = self.rewinder();
         Ok(match query {
-            Query::Context => Report::Context(self.context_report()),
-            Query::Cost => Report::Cost(shared.costs().await?),
-            Query::Tasks => {
-                Report::Tasks(shared.tasks.list().iter().map(|task| shared.describe_task(task)).collect())
-            }
-            Query::Hooks => Report::Hooks(self.hook_statuses()),
-            Query::Permissions => {
-                let setup = self.policy().setup().clone();
-                Report::Permissions(PermissionsReport {
-                    rules: setup.permissions,
-                    working_dirs: [vec![setup.places.start], setup.working_directories].concat(),
-                    refusals: shared.permissions.refusals(),
-                })
-            }
-            Query::Changes => self.report_changes().await?,
-            Query::RewindPoints => self.report_rewind_points().await?,
-            Query::RewindPreview(prompt_id) => self.report_rewind_preview(prompt_id).await?,
-            Query::Branches => self.report_branches().await?,
+            Query::Context => Report::Context(self.context.report()),
+            Query::Cost => Report::Cost(costs::read(base.config.paths.clone()).await?),
+            Query::Tasks => Report::Tasks(base.tasks.list().iter().map(tasks::describe).collect()),
+            Query::Hooks => Report::Hooks(self.hooks.statuses()),
+            Query::Permissions => Report::Permissions(base.access.session.report(&base.access.policy())),
+            Query::Changes => rewinder.report_changes().await?,
+            Query::RewindPoints => rewinder.report_rewind_points().await?,
+            Query::RewindPreview(prompt_id) => rewinder.report_rewind_preview(prompt_id).await?,
+            Query::Branches => rewinder.report_branches().await?,
             Query::Worktree => {
-                let work = match &shared.setup.current_worktree {
-                    Some(worktree) => worktree.work(&shared.loaded().config.env).await.ok(),
+                let work = match &base.config.setup.current_worktree {
+                    Some(worktree) => worktree.work(&base.config.loaded().config.env).await.ok(),
                     None => None,
                 };
                 Report::Worktree(work)
             }
             Query::Choices => {
-                let loaded = shared.loaded();
+                let loaded = base.config.loaded();
                 let agents = loaded.agents.all.iter().map(|it| (it.name.clone(), it.description.clone()));
                 Report::Choices(Choices {
                     models: loaded.models.usable(),
@@ -50,9 +46,34 @@ impl Agent {
         })
     }
 
-    pub(crate) fn announce_session(&self) {
-        let (shared, loaded) = (&self.shared, self.shared.loaded());
-        let Some(main) = shared.main() else { return };
+    pub(crate) fn rewinder(&self) -> Arc<Rewinder> {
+        Arc::new(Rewinder::new(&self.base, self.shared.checkpoints.clone()))
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        let base = &self.base;
+        let (conversation, totals, cwd) = (base.journal.view(), base.ledger.totals(), base.shell.cwd());
+        Status {
+            model: ModelInfo { window: base.model.window(), ..base.model.current().info().clone() },
+            effort: base.model.effort(),
+            mode: base.access.mode(),
+            title: conversation.title.clone(),
+            branch: Repository::around(&cwd).and_then(|repository| repository.branch()),
+            cwd,
+            added_dirs: base.access.policy().setup().working_directories.clone(),
+            context_tokens: conversation.tokens(),
+            usage: base.model.last_usage(),
+            cost_usd: conversation.cost_usd,
+            api_time: totals.api_time,
+            lines_added: totals.lines_added,
+            lines_removed: totals.lines_removed,
+        }
+    }
+
+    pub(crate) fn info(&self) -> SessionInfo {
+        let (base, loaded) = (&self.base, self.base.config.loaded());
+        let listed =
+            if self.servers.all().is_empty() { Vec::new() } else { self.toolbox.listed_server_tools() };
         let command = |skill: &Skill| SlashCommand {
             name: skill.name.clone(),
             description: skill.description.clone(),
@@ -64,14 +85,15 @@ impl Agent {
             .filter(|skill| skill.user_invocable)
             .map(command)
             .collect::<Vec<_>>();
-        shared.emit(Event::Session(SessionInfo {
-            id: shared.paths.id().to_owned(),
-            transcript: shared.paths.log().to_owned(),
-            project_dir: shared.setup.places.start.clone(),
-            worktree: shared.setup.current_worktree.clone(),
-            tools: main.offered_tools().iter().map(|tool| tool.name().to_owned()).collect(),
-            commands: [commands, main.server_commands()].concat(),
-            mcp_servers: main.server_statuses(),
+        SessionInfo {
+            id: base.config.paths.id().to_owned(),
+            transcript: base.config.paths.log().to_owned(),
+            project_dir: base.config.setup.places.start.clone(),
+            worktree: base.config.setup.current_worktree.clone(),
+            tools: self.toolbox.offered().iter().map(|tool| tool.name().to_owned()).collect(),
+            tool_kinds: self.toolbox.kinds(),
+            commands: [commands, self.servers.commands()].concat(),
+            mcp_servers: self.servers.statuses(&listed),
             agents: loaded.agents.all.iter().map(|agent| agent.name.clone()).collect(),
             plugins: loaded
                 .config
@@ -83,22 +105,22 @@ impl Agent {
                 .chosen(&loaded.config)
                 .map_or("default", |style| &style.name)
                 .to_owned(),
-            modes: selectable_modes(&shared.setup, &loaded.config),
-        }));
+            modes: selectable_modes(&base.config.setup, &loaded.config),
+        }
     }
 
     pub(crate) async fn switch_model(self: &Arc<Self>, name: &str) -> Result<(), String> {
-        self.refresh().await;
-        let model = self.shared.loaded().open_model(Some(name)).map_err(|error| error.to_string())?;
-        let (from, to) = (self.model().info().clone(), model.info().clone());
-        let fields = || self.model_switch_fields(&from, &to, name);
-        if let Some(reason) = self.fire(HookEvent::PreModelSwitch, fields).await.block {
+        self.shared.reloader.refresh().await;
+        let model = self.base.config.loaded().open_model(Some(name)).map_err(|error| error.to_string())?;
+        let (from, to) = (self.base.model.current().info().clone(), model.info().clone());
+        let fields = || self.hooks.model_switch_fields(&from, &to, name);
+        if let Some(reason) = self.hooks.fire(HookEvent::PreModelSwitch, fields).await.block {
             return Err(reason);
         }
         model.measure_window().await;
-        self.choose(model);
-        self.emit_status();
-        let outcome = self.fire(HookEvent::PostModelSwitch, fields).await;
-        self.add_context(&outcome).map_err(|ending| ending.describe().unwrap_or_default())
+        self.base.model.choose(model);
+        self.base.events.status_changed();
+        let outcome = self.hooks.fire(HookEvent::PostModelSwitch, fields).await;
+        self.hooks.add_context(&outcome).map_err(|ending| ending.describe().unwrap_or_default())
     }
 }

@@ -1,24 +1,19 @@
-//! Keeps the session's secrets up to date around each call, and keeps their masks out of files.
+//! Where the secrets of a configuration are.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::path::Path;
 
 use nibiru_config::Config;
-use nibiru_host::{Env, file};
-use nibiru_policy::{Effect, Policy};
-use nibiru_secrets::{Secrets, env_files_named_in, is_env_file, masks_in};
-use serde_json::Value;
+use nibiru_host::Env;
+use nibiru_secrets::Secrets;
 
-use crate::lock;
-use crate::tools::BRAVE_KEY;
+use crate::models;
 
-/// The largest file that a tool can edit, and the largest saved output with its note on what was dropped.
-const MAX_FILE_BYTES: u64 = 65 << 20;
+pub(crate) const BRAVE_KEY: &str = "BRAVE_API_KEY";
 
 /// For work outside a session, such as an export: every secret that a session in this folder would know.
 pub fn known_secrets(config: &Config) -> Secrets {
     let secrets = Secrets::default();
-    secrets.add_keys(crate::models(config).keys());
+    secrets.add_keys(models(config).keys());
     learn_from_config(&secrets, config);
     for folder in [config.places.project(), &config.places.start] {
         watch_project(&secrets, folder, &config.places.home);
@@ -47,137 +42,10 @@ pub(crate) fn learn_from_config(secrets: &Secrets, config: &Config) {
 }
 
 /// A home folder is not searched: it is huge, and macOS asks the user about some of its folders.
-fn watch_project(secrets: &Secrets, folder: &Path, home: &Path) {
+pub(crate) fn watch_project(secrets: &Secrets, folder: &Path, home: &Path) {
     if home.starts_with(folder) { secrets.watch_folder(folder) } else { secrets.watch_tree(folder) }
 }
 
-fn learn_variables(secrets: &Secrets, env: &Env) {
+pub(crate) fn learn_variables(secrets: &Secrets, env: &Env) {
     secrets.add_variables(env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str())));
-}
-
-/// Searches the working directories for `.env` files once for each prompt, and only when they are needed.
-#[derive(Clone, Default)]
-pub(crate) struct FolderSearch {
-    /// Held during the search, so that calls which run side by side all wait for it.
-    is_done: Arc<Mutex<bool>>,
-}
-
-impl FolderSearch {
-    fn run_if_due(&self, secrets: &Secrets, policy: &Policy) {
-        let mut is_done = lock(&self.is_done);
-        if std::mem::replace(&mut *is_done, true) {
-            return;
-        }
-        let setup = policy.setup();
-        for folder in setup.working_directories.iter().chain([&setup.places.start]) {
-            watch_project(secrets, folder, &setup.places.home);
-        }
-    }
-}
-
-/// One look for new secrets.
-pub(crate) struct Scan {
-    secrets: Arc<Secrets>,
-    search: Option<FolderSearch>,
-    policy: Policy,
-    cwd: PathBuf,
-    /// What a hook exports for later commands.
-    env_script: PathBuf,
-    /// What the shell's start-up files export.
-    variables: Env,
-    paths: Vec<PathBuf>,
-}
-
-impl Scan {
-    pub(crate) fn of(agent: &crate::agent::Agent) -> Self {
-        Self {
-            secrets: agent.shared.loaded().secrets.clone(),
-            search: Some(lock(&agent.shared.env_search).clone()),
-            policy: agent.policy(),
-            cwd: agent.shell.cwd(),
-            env_script: agent.shared.env_file(),
-            variables: agent.shell.exported_variables(),
-            paths: Vec::new(),
-        }
-    }
-
-    pub(crate) fn without_search(self) -> Self {
-        Self { search: None, ..self }
-    }
-
-    /// Also looks at these files, wherever they are.
-    pub(crate) fn with_files(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        self.paths.extend(paths);
-        self
-    }
-
-    /// Also looks at the `.env` files that a command or its output names.
-    pub(crate) fn with_files_in(mut self, text: &str) -> Self {
-        let home = &self.policy.setup().places.home;
-        self.paths
-            .extend(env_files_named_in(text).into_iter().map(|name| file::located(name, &self.cwd, home)));
-        self
-    }
-
-    pub(crate) async fn run(self) {
-        let scan = move || {
-            let Self { secrets, search, policy, cwd, env_script, variables, paths } = self;
-            if let Some(search) = search {
-                search.run_if_due(&secrets, &policy);
-            }
-            learn_variables(&secrets, &variables);
-            secrets.watch_folder(&cwd);
-            secrets.watch(paths.iter().filter(|path| is_env_file(path)).cloned().chain([env_script]));
-            secrets.refresh(&paths, &|path| policy.allows_by_name(path));
-        };
-        // If it fails, what was known before is still masked.
-        let _ = tokio::task::spawn_blocking(scan).await;
-    }
-}
-
-/// Masks the file in which a tool has saved its whole output.
-pub(crate) async fn mask_saved_output(secrets: Arc<Secrets>, path: PathBuf) -> std::io::Result<()> {
-    let mask = move || {
-        let bytes = file::read(&path, MAX_FILE_BYTES)?;
-        if file::is_binary(&bytes) {
-            return Ok(());
-        }
-        match secrets.mask(&String::from_utf8_lossy(&bytes)) {
-            std::borrow::Cow::Owned(masked) => file::write_private(&path, masked.as_bytes()),
-            std::borrow::Cow::Borrowed(_) => Ok(()),
-        }
-    };
-    tokio::task::spawn_blocking(mask).await?
-}
-
-/// A mask in the input of a call that could store it. One that a file to be written already holds is that file's own text.
-pub(crate) fn stray_mask<'a>(input: &'a Value, effects: &[Effect]) -> Option<&'a str> {
-    let may_store = |effect: &Effect| {
-        matches!(
-            effect,
-            Effect::Write(_) | Effect::Command { .. } | Effect::PowerShell { .. } | Effect::External
-        )
-    };
-    let mut masks = Vec::new();
-    collect_masks(input, &mut masks);
-    if masks.is_empty() || !effects.iter().any(may_store) {
-        return None;
-    }
-    let text_of = |path: &Path| file::read_text(path, MAX_FILE_BYTES).unwrap_or_default();
-    for effect in effects {
-        if let Effect::Write(path) = effect {
-            let text = text_of(path);
-            masks.retain(|mask| !text.contains(mask));
-        }
-    }
-    masks.first().copied()
-}
-
-fn collect_masks<'a>(value: &'a Value, masks: &mut Vec<&'a str>) {
-    match value {
-        Value::String(text) => masks.extend(masks_in(text)),
-        Value::Array(items) => items.iter().for_each(|item| collect_masks(item, masks)),
-        Value::Object(fields) => fields.values().for_each(|field| collect_masks(field, masks)),
-        _ => {}
-    }
 }

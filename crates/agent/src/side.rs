@@ -1,11 +1,16 @@
 //! Requests outside the conversation: summaries, safety reviews, prompt hooks.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use nibiru_model::{Body, Content, Error, ErrorKind, Message, Provider, Reply, Request};
 use nibiru_session::{Record, SideCall, estimate_text};
 
-use crate::agent::Agent;
+use crate::events::Events;
+use crate::journal::Journal;
+use crate::ledger::Ledger;
+use crate::session_config::SessionConfig;
+use crate::step::Stepper;
 
 pub(crate) struct Aside<'a> {
     pub purpose: &'a str,
@@ -14,19 +19,27 @@ pub(crate) struct Aside<'a> {
     pub max_output_tokens: u32,
 }
 
-impl Agent {
+pub(crate) struct SideRequests {
+    pub config: Arc<SessionConfig>,
+    pub events: Events,
+    pub journal: Arc<Journal>,
+    pub ledger: Arc<Ledger>,
+    pub stepper: Arc<Stepper>,
+}
+
+impl SideRequests {
     /// Asks one question with no tools. It is logged and paid for like any other request.
-    pub(crate) async fn ask_aside(&self, model: &dyn Provider, aside: Aside<'_>) -> Result<String, Error> {
-        self.send_aside(model, aside, |request| model.encode(request)).await.map(|reply| reply.text())
+    pub(crate) async fn ask(&self, model: &dyn Provider, aside: Aside<'_>) -> Result<String, Error> {
+        self.send(model, aside, |request| model.encode(request)).await.map(|reply| reply.text())
     }
 
-    pub(crate) async fn send_aside(
+    pub(crate) async fn send(
         &self,
         model: &dyn Provider,
         mut aside: Aside<'_>,
         encode: impl Fn(&Request<'_>) -> Body,
     ) -> Result<Reply, Error> {
-        self.shared.loaded().hide_keys(&mut aside.prompt);
+        self.config.loaded().hide_keys(&mut aside.prompt);
         let messages = [Message::User { content: vec![Content::text(&aside.prompt)] }];
         let max_output_tokens = Some(aside.max_output_tokens.min(model.info().max_output_tokens));
         let request = Request {
@@ -39,24 +52,26 @@ impl Agent {
         let prompt_tokens = estimate_text(aside.system) + estimate_text(&aside.prompt);
         let (reply, started) = loop {
             let body = encode(&request);
-            self.pause_before_aside(aside.purpose, model, &body).await.map_err(|_| Error {
+            self.stepper.pause_before_aside(aside.purpose, model, &body).await.map_err(|_| Error {
                 kind: ErrorKind::InvalidRequest,
                 status: None,
                 message: "The user stopped the request.".into(),
             })?;
-            let (started, meter) = (Instant::now(), self.shared.ledger.meter(model.info(), prompt_tokens));
+            let (started, meter) = (Instant::now(), self.ledger.meter(model.info(), prompt_tokens));
             let reply = model.send(&request, &body, &|delta| meter.note(&delta)).await;
             meter.settle(reply.as_ref().ok());
             match reply {
-                Err(Error { kind: ErrorKind::Adapted { notice: Some(notice) }, .. }) => self.warn(notice),
+                Err(Error { kind: ErrorKind::Adapted { notice: Some(notice) }, .. }) => {
+                    self.events.warn(notice)
+                }
                 Err(Error { kind: ErrorKind::Adapted { notice: None }, .. }) => {}
                 reply => break (reply, started),
             }
         };
         if let Ok(reply) = &reply {
-            self.show_reply(reply, Some(aside.purpose));
+            self.stepper.show_reply(reply, Some(aside.purpose));
         }
-        self.record_or_warn(Record::Side(SideCall {
+        self.journal.record_or_warn(Record::Side(SideCall {
             purpose: aside.purpose.into(),
             model: model.info().qualified_id(),
             system: aside.system.into(),

@@ -1,28 +1,34 @@
 //! Opens a session.
 
+use std::sync::Arc;
+
 use nibiru_config::AgentDefinition;
 use nibiru_host::file::located;
 use nibiru_host::process::Repository;
-use nibiru_model::ChoiceError;
+use nibiru_host::worktree::Worktree;
+use nibiru_model::Provider;
 use nibiru_policy::{Behavior, Mode, Permission, SandboxSupport};
-use nibiru_session::{Conversation, Log, Reader, Record, SessionPaths, Source, Store, Transcripts};
-use nibiru_tools::counted;
-use nibiru_tools::shell::{Shell, ShellSettings};
+use nibiru_protocol::words::counted;
+use nibiru_protocol::{Command, EntryId};
+use nibiru_session::{Log, Reader, Record, SessionPaths, Source, Store, Transcripts};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::agent::Agent;
-use crate::choice::Choice;
-use crate::context::status_ahead;
+use crate::api::{Event, SessionChoice, Setup};
+use crate::base::Base;
+use crate::choice::ModelChoice;
 use crate::driver::Driver;
-use crate::inbox::Letter;
+use crate::events::{Events, Overview};
+use crate::inbox::Incoming;
 use crate::journal::Journal;
 use crate::loaded::Loaded;
 use crate::permissions::{Permissions, starting_mode};
-use crate::shared::Shared;
-use crate::subagent::Role;
+use crate::role::Role;
+use crate::session_config::SessionConfig;
+use crate::tool_names::STRUCTURED_OUTPUT;
 use crate::workplace::{Origin, Workplace};
 use crate::worktree::guards_in_worktree;
-use crate::{Command, Event, Front, SessionChoice, Setup, Worktree, history, tasks, tools};
+use crate::{StartError, history, tasks, tools};
 
 /// A running session. Dropping `commands` closes it.
 pub struct Session {
@@ -42,38 +48,12 @@ impl Session {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    /// No key is set and no model is chosen. The text lists the ways to get one.
-    #[error("{0}")]
-    NoModel(String),
-    #[error("{0}")]
-    Other(String),
-}
-
-impl From<ChoiceError> for StartError {
-    fn from(error: ChoiceError) -> Self {
-        match error {
-            ChoiceError::NothingConfigured
-            | ChoiceError::MissingKey { .. }
-            | ChoiceError::SignedOut { .. } => Self::NoModel(error.to_string()),
-            _ => Self::Other(error.to_string()),
-        }
-    }
-}
-
-impl From<nibiru_session::Error> for StartError {
-    fn from(error: nibiru_session::Error) -> Self {
-        Self::Other(error.to_string())
-    }
-}
-
 /// Needs a tokio runtime, on which the session runs as a task of its own.
 pub async fn start(setup: Setup) -> Result<Session, StartError> {
     Ok(start_with_agent(setup).await?.0)
 }
 
-type Started = (Session, std::sync::Arc<Agent>);
+type Started = (Session, Arc<Agent>);
 
 pub(crate) async fn start_with_agent(mut setup: Setup) -> Result<Started, StartError> {
     let mut loaded = Loaded::new(&setup, None);
@@ -127,7 +107,7 @@ async fn open(
     workplace: &mut Workplace,
 ) -> Result<Started, StartError> {
     loaded.secrets.refresh(&[], &|_| false);
-    let git_status = status_ahead(&setup, &loaded.config);
+
     let definition = main_definition(&setup, &loaded)?;
     if let Some(definition) = &definition {
         take_defaults(&mut setup, definition);
@@ -146,8 +126,23 @@ async fn open(
 
     let source = earlier.as_ref().map_or("startup", |_| if setup.fork { "fork" } else { "resume" });
     let is_new_log = earlier.is_none() || setup.fork || !setup.keep_session;
-    let (journal, damaged) = open_journal(&setup, earlier)?;
-    let mut unstarted = Unstarted(is_new_log.then(|| journal.paths.clone()));
+    let OpenLog { log, earlier } = open_log(&setup, earlier)?;
+    let mut unstarted = Unstarted(is_new_log.then(|| log.paths().clone()));
+    let (events, event_receiver) = Events::new();
+    let session_config = Arc::new(SessionConfig::new(setup, log.paths().clone(), loaded));
+    let (setup, loaded) = (&session_config.setup, session_config.loaded());
+    let conversation =
+        earlier.as_ref().map(|(reader, _)| reader.conversation_at(reader.leaf().unwrap_or_default()));
+    let journal =
+        Arc::new(Journal::new(log, conversation.unwrap_or_default(), session_config.clone(), events.clone()));
+    if let Some((reader, Some(place))) = &earlier {
+        journal.branch(
+            reader,
+            *place,
+            if setup.opening.after_clear { "clear" } else { "resumed at an earlier message" },
+        )?;
+    }
+    let damaged = earlier.map(|(reader, _)| reader.damaged_lines().to_vec()).unwrap_or_default();
     let conversation = journal.view();
     let sent = conversation.frame.as_ref();
     // A resumed session goes on with its own model, which also keeps the provider's cache.
@@ -159,9 +154,9 @@ async fn open(
         .effort
         .or(sent.and_then(|frame| frame.effort))
         .or(configured.and_then(|name| name.parse().ok()));
-    let mode = starting_mode(&setup, config, conversation.mode).map_err(StartError::Other)?;
-    let is_new_mode = setup.front == Front::Terminal && conversation.mode != Some(mode);
-    let permissions = Permissions::new(mode, guards, conversation.output_folders.iter().cloned().collect());
+    let mode = starting_mode(setup, config, conversation.mode).map_err(StartError::Other)?;
+    let is_new_mode = setup.options.remembers_mode && conversation.mode != Some(mode);
+
     if let Some(encoding) = &conversation.encoding {
         model.recall(encoding);
     }
@@ -174,50 +169,61 @@ async fn open(
         journal.record(Record::Worktree { worktree })?;
     }
 
-    let ((event_sender, events), (commands, command_receiver)) = (unbounded_channel(), unbounded_channel());
-    let shared = Shared::new(setup, journal.paths.clone(), loaded, permissions, event_sender);
-    let shell = Shell::new(&shared.setup.places.start, ShellSettings::default(), shared.tasks.clone());
-    let agent =
-        Agent::new(shared.clone(), Role::main(definition), journal, shell, Choice::new(model, effort));
-    shared.main.get_or_init(|| std::sync::Arc::downgrade(&agent));
-    *crate::lock(&agent.briefing.git_status) = git_status;
-    agent.update_shell();
-    agent.adopt_hooks_of_invoked_skills();
-    tasks::lost(&agent.journal.view()).into_iter().for_each(|letter| agent.inbox.post(letter));
-    if let Some(definition) = &agent.role.definition {
-        agent.adopt_hooks(&definition.hooks);
-        if let Some(opening) = definition.initial_prompt.as_ref().filter(|_| source == "startup") {
-            let (source, text) = (Source::Reminder("initial prompt".into()), opening.clone());
-            agent.inbox.post(Letter::Note { source, text, wakes: shared.setup.front == Front::Terminal });
-        }
+    let permissions = Permissions::new(session_config.clone(), events.clone(), journal.clone(), mode, guards);
+    let model = ModelChoice::new(session_config.clone(), events.clone(), model, effort);
+    let base =
+        Base::main(session_config.clone(), events, journal, permissions, Role::main(definition), model);
+    let agent = Agent::new(base, None);
+    let described = Arc::downgrade(&agent);
+    agent.base.events.describe_with(move |overview| {
+        described.upgrade().map(|agent| match overview {
+            Overview::Status => Event::Status(agent.status()),
+            Overview::Session => Event::Session(agent.info()),
+        })
+    });
+    agent.shared.shell_env.update();
+    agent.skills.adopt_hooks_of_invoked();
+    if let Some(note) = tasks::lost(&agent.base.journal.view()) {
+        agent.base.inbox.post(note);
     }
-    require_sandbox(&shared).await?;
-    if agent.wants_structured_output() && agent.policy().removes_tool(tools::STRUCTURED_OUTPUT) {
+    let initial_prompt =
+        agent.base.role.definition.as_ref().and_then(|definition| definition.initial_prompt.clone());
+    if let Some(text) = initial_prompt.filter(|_| source == "startup") {
+        let source = Source::Reminder("initial prompt".into());
+        agent.base.inbox.post(Incoming::Note { source, text, wakes: setup.options.prompts_are_typed });
+    }
+    require_sandbox(&agent).await?;
+    if agent.wants_structured_output() && agent.base.access.policy().removes_tool(STRUCTURED_OUTPUT) {
         let advice = "deny tools by name, or use --tools \"\" to offer no others";
         return Err(StartError::Other(format!(
             "--json-schema needs the StructuredOutput tool, which a rule denies; {advice}"
         )));
     }
-    if let Some(title) = shared.setup.title.clone() {
-        agent.journal.record(Record::Title { title })?;
+    if let Some(title) = setup.title.clone() {
+        agent.base.journal.record(Record::Title { title })?;
     }
-    shared.update_servers();
+    agent.shared.servers.update();
     greet(&agent, source, &damaged)?;
     if let Some((worktree, _)) = workplace.destination()
         && source != "startup"
-        && shared.setup.front != Front::Terminal
+        && setup.options.reports_worktree
     {
-        agent.inform(format!("The session goes on in the worktree {}.", worktree.path.display()));
+        agent.base.events.inform(format!("The session goes on in the worktree {}.", worktree.path.display()));
     }
     match interrupted {
         Ok(None) => {}
-        Ok(Some(arrival)) => agent.inform(format!("Finished a rewind that was interrupted. {arrival}")),
-        Err(problem) => agent.warn(problem),
+        Ok(Some(arrival)) => {
+            agent.base.events.inform(format!("Finished a rewind that was interrupted. {arrival}"))
+        }
+        Err(problem) => agent.base.events.warn(problem),
     }
-    notice.into_iter().for_each(|notice| agent.inform(notice));
+    if let Some(notice) = notice {
+        agent.base.events.inform(notice);
+    }
     unstarted.0 = None;
+    let (commands, command_receiver) = unbounded_channel();
     tokio::spawn(Driver::run(agent.clone(), source, std::mem::take(workplace), command_receiver));
-    Ok((Session { commands, events }, agent))
+    Ok((Session { commands, events: event_receiver }, agent))
 }
 
 /// A new log, which is removed if its session fails to start.
@@ -244,11 +250,11 @@ fn take_defaults(setup: &mut Setup, definition: &AgentDefinition) {
     setup.effort = setup.effort.or(definition.effort.as_deref().and_then(|effort| effort.parse().ok()));
 }
 
-async fn require_sandbox(shared: &Shared) -> Result<(), StartError> {
-    let sandbox = &shared.loaded().config.settings.sandbox;
+async fn require_sandbox(agent: &Agent) -> Result<(), StartError> {
+    let sandbox = &agent.base.config.loaded().config.settings.sandbox;
     if sandbox.enabled
         && sandbox.fail_if_unavailable
-        && shared.sandbox_support().await != SandboxSupport::Full
+        && agent.shared.confiner.support().await != SandboxSupport::Full
     {
         return Err(StartError::Other(
             "sandbox.failIfUnavailable is set, and the sandbox does not work here; see docs/sandbox.md"
@@ -269,13 +275,18 @@ fn earlier_session(setup: &Setup) -> Result<Option<SessionPaths>, StartError> {
     })
 }
 
-/// Also returns the numbers of the log's damaged lines.
-fn open_journal(setup: &Setup, earlier: Option<SessionPaths>) -> Result<(Journal, Vec<usize>), StartError> {
+struct OpenLog {
+    log: Log,
+    /// What a resumed session holds, and the entry to go on from if that is not its last.
+    earlier: Option<(Reader, Option<EntryId>)>,
+}
+
+fn open_log(setup: &Setup, earlier: Option<SessionPaths>) -> Result<OpenLog, StartError> {
     let (store, start) = (Store::new(&setup.places.nibiru_home, &setup.places.start), &setup.places.start);
     let fresh = store.paths(&setup.session_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()));
     let Some(paths) = earlier else {
         let branch = Repository::around(start).and_then(|repository| repository.branch());
-        return Ok((Journal::new(Log::create(fresh, start, branch)?, Conversation::default()), Vec::new()));
+        return Ok(OpenLog { log: Log::create(fresh, start, branch)?, earlier: None });
     };
     // A run that keeps nothing must not add to the stored session either.
     let (held, reader) = if setup.fork || !setup.keep_session {
@@ -285,42 +296,49 @@ fn open_journal(setup: &Setup, earlier: Option<SessionPaths>) -> Result<(Journal
     };
     let place = history::place_to_resume(&reader, setup).map_err(StartError::Other)?;
     let log = held.map_or_else(|| Log::fork(&reader, fresh), Ok)?;
-    let journal = Journal::new(log, reader.conversation_at(reader.leaf().unwrap_or_default()));
-    place.map(|entry| journal.branch(&reader, entry, "resumed at an earlier message")).transpose()?;
-    Ok((journal, reader.damaged_lines().to_vec()))
+    Ok(OpenLog { log, earlier: Some((reader, place)) })
 }
 
 fn greet(agent: &Agent, source: &str, damaged: &[usize]) -> Result<(), StartError> {
-    let loaded = agent.shared.loaded();
-    agent.announce_session();
-    if source != "startup" && agent.shared.setup.wants_history {
-        agent.emit(history::of(&agent.journal.reader()?));
-        agent.emit(Event::Todos(agent.journal.view().todos.clone()));
+    let loaded = agent.base.config.loaded();
+    agent.base.events.session_changed();
+    if source != "startup" && agent.base.config.setup.wants_history {
+        agent.base.events.emit(history::of(&agent.base.journal.reader()?));
+        agent.base.events.emit(Event::Todos(agent.base.journal.view().todos.clone()));
     }
-    let queue = agent.journal.view().queue.clone();
+    let queue = agent.base.journal.view().queue.clone();
     if !queue.is_empty() {
-        agent.emit(Event::Unsent(queue));
+        agent.base.events.emit(Event::Unsent(queue));
     }
-    agent.emit_status();
-    loaded.warnings().iter().for_each(|problem| agent.warn(problem.to_string()));
+    agent.base.events.status_changed();
+    loaded.warnings().iter().for_each(|problem| agent.base.events.warn(problem.to_string()));
     if let Some(notice) = &loaded.trust_notice {
-        agent.warn(notice.clone());
+        agent.base.events.warn(notice.clone());
     }
-    let setup = &agent.shared.setup;
+    let setup = &agent.base.config.setup;
     for folder in setup
         .flags
         .add_dirs
         .iter()
         .filter(|dir| !located(dir, &setup.places.start, &setup.places.home).is_dir())
     {
-        agent.warn(format!("--add-dir: {} is not a folder.", folder.display()));
+        agent.base.events.warn(format!("--add-dir: {} is not a folder.", folder.display()));
     }
-    for name in agent.unknown_chosen_tools() {
-        agent.warn(format!("--tools: nibiru has no tool `{name}` in this session."));
+    for name in agent.toolbox.unknown_chosen() {
+        agent.base.events.warn(format!("--tools: nibiru has no tool `{name}` in this session."));
     }
     if let Some(first) = damaged.first() {
-        let (path, count) = (agent.journal.paths.log().display(), counted(damaged.len(), "damaged line"));
-        agent.inform(format!("{path}:{first}: skipped {count}; the rest of the session is here."));
+        let (path, count) =
+            (agent.base.journal.paths.log().display(), counted(damaged.len(), "damaged line"));
+        agent
+            .base
+            .events
+            .inform(format!("{path}:{first}: skipped {count}; the rest of the session is here."));
     }
     Ok(())
+}
+
+/// The model that a new session would start with.
+pub async fn first_model(setup: &Setup) -> Result<Arc<dyn Provider>, StartError> {
+    Ok(Loaded::new(setup, None).first_model(setup.model.as_deref()).await?.0)
 }

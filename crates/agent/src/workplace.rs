@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use nibiru_config::Config;
 use nibiru_host::file::located;
 use nibiru_host::worktree::{Lease, Maker, Worktree};
+use nibiru_protocol::WorktreeChoice;
 use nibiru_session::{Entry, Record, SessionPaths, Skim};
 use serde_json::json;
 
+use crate::api::Setup;
 use crate::worktree::OpenWorktree;
-use crate::{Setup, WorktreeChoice};
 
 /// Where an earlier session worked.
 pub(crate) struct Origin {

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use nibiru_config::{BaseRef, Config, HookEvent, Places};
-use nibiru_host::worktree::{self, Lease, Maker, Options, Unused, Work, Worktree};
+use nibiru_host::worktree;
+use nibiru_host::worktree::{Lease, Maker, Options, Unused, Work, Worktree};
 use nibiru_policy::{Behavior, Permission, Rule};
+use nibiru_protocol::WorktreeChoice;
 use serde_json::{Value, json};
 
-use crate::WorktreeChoice;
 use crate::hooks::run_worktree_hook;
 
 /// How much of a worktree's work a message names.

@@ -40,8 +40,7 @@ pub use hooks::{Handler, Hook, HookEvent, Hooks, Matcher, OnFailure, Shell};
 pub use instructions::{Hidden, InstructionFile, Instructions, LoadReason};
 pub use json::parse_json;
 pub use keys::{forget_key, store_key, stored_keys};
-#[doc(hidden)]
-pub use markdown::{is_cjk, is_cjk_punctuation};
+
 pub use mcp::McpServers;
 pub use mcp::edit::{add_mcp_server, remove_mcp_server, set_mcp_server_enabled};
 pub use mcp::server::{McpServer, OAuth, Remote, ServerState, Transport};
@@ -53,7 +52,7 @@ pub use plugins::marketplace::{
 };
 pub use plugins::store::{Installation, PluginStore};
 pub use plugins::{Manifest, Plugin, PluginOption, is_plugin_name};
-pub use problem::{Level, Problem, is_hidden, visible};
+pub use problem::{Level, Problem};
 pub use settings::edit::SettingsFile;
 pub use settings::view::Entry;
 pub use settings::{schema, types::*};

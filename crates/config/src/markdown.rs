@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
+use nibiru_protocol::words::is_cjk_punctuation;
+use nibiru_protocol::words::{is_cjk, is_cjk_stop};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::{Problem, disk};
@@ -52,22 +54,6 @@ pub(crate) fn mentions(text: &str) -> Vec<String> {
         starts.retain(|at| !in_code(at));
     }
     starts.into_iter().map(|at| mention(&text[at + 1..])).filter(|path| !path.is_empty()).collect()
-}
-
-/// A letter or mark of Chinese, Japanese or Korean, where no space need come before a mention.
-pub fn is_cjk(c: char) -> bool {
-    is_cjk_punctuation(c)
-        || matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{ff00}'..='\u{ffef}')
-}
-
-/// No space follows these, so a mention may end at one.
-pub fn is_cjk_punctuation(c: char) -> bool {
-    is_cjk_stop(c) || "（）「」『』【】《》〈〉〔〕“”‘’…—".contains(c)
-}
-
-/// Unlike brackets, these are seldom in a file's name.
-fn is_cjk_stop(c: char) -> bool {
-    "，。、；：！？．｡､".contains(c)
 }
 
 fn mention(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! Processes, the sandbox, byte-exact files, snapshots and worktrees.
 
 mod address;
+mod browser;
 mod env;
 pub mod file;
 mod listing;
@@ -17,6 +18,7 @@ pub mod worktree;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use address::Reach;
+pub use browser::open_browser;
 pub use env::Env;
 pub use secret_input::read_secret;
 

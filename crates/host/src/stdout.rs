@@ -40,3 +40,11 @@ fn write_when_ready(stream: BorrowedFd, bytes: &[u8]) -> io::Result<usize> {
         };
     }
 }
+
+/// Blocks until nobody can read standard output any more. It returns false if that cannot be told.
+pub fn wait_until_deserted() -> bool {
+    use rustix::event::{PollFd, PollFlags, poll};
+    let mut pipe = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty())];
+    while poll(&mut pipe, None) == Err(rustix::io::Errno::INTR) {}
+    pipe[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+}

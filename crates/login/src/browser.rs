@@ -6,8 +6,6 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use nibiru_host::Env;
-use nibiru_host::process::{self, Spec};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use url::Url;
@@ -16,26 +14,6 @@ use url::Url;
 pub const PATIENCE: Duration = Duration::from_secs(10 * 60);
 pub const PASTE_ADVICE: &str = "If the browser is on another machine, it ends at a page that does not load. Paste that page's address here.";
 const MAX_REQUEST_BYTES: u64 = 32 << 10;
-
-/// Opens a web address with `$BROWSER`, or else with the desktop's own if there is one. Callers show the address too.
-pub fn open_browser(url: &str, env: &Env) {
-    if let Some(browser) = program(env).filter(|_| url.starts_with("https://") || url.starts_with("http://"))
-    {
-        let spec = Spec::program(
-            "sh",
-            ["-c", &format!("{browser} \"$1\" >/dev/null 2>&1 &"), "sh", url],
-            "/".as_ref(),
-            env,
-        );
-        tokio::spawn(process::run(Spec { leftovers_outlive: true, ..spec }));
-    }
-}
-
-fn program(env: &Env) -> Option<&str> {
-    let has_desktop = env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY")).is_some();
-    let usual = if cfg!(target_os = "macos") { Some("open") } else { has_desktop.then_some("xdg-open") };
-    env.get("BROWSER").or(usual.filter(|_| env.get("SSH_CONNECTION").is_none()))
-}
 
 /// The loopback port that the browser is sent back to.
 pub struct Callback {

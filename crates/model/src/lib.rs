@@ -18,14 +18,16 @@ mod wire;
 
 pub use catalogue::Refreshed;
 pub use choose::{AllowedProviders, ChoiceError, Commands, Definition, Models, Picked, Source};
-pub use conversation::{
-    Arguments, Author, Block, Call, Content, Effort, Media, Message, Reply, Request, Stop, ToolSpec, Usage,
-};
+pub use conversation::{Message, Request, ToolSpec};
 pub use hosts::{Host, hosts, key_variables};
-pub use provider::{Body, Connection, Delta, EMBEDDED, Error, ErrorKind, ModelInfo, Prices, Provider, Sink};
+pub use nibiru_protocol::{
+    Arguments, Author, Block, Call, Content, Delta, EMBEDDED, Effort, Error, ErrorKind, Media, ModelInfo,
+    Prices, Reply, Stop, Usage,
+};
+pub use provider::{Body, Connection, Provider, Sink, budget_prices};
 pub use recovery::Recovery;
 pub use remote::{Account, Runner, TokenError, sse};
-pub use wire::{MAX_IMAGES, WireName, body, encode_as};
+pub use wire::{MAX_IMAGES, WireName, body, encode_as, forget_signature};
 
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

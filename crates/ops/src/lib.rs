@@ -8,7 +8,6 @@ pub mod inspect;
 pub mod plugins;
 mod redact;
 pub mod replay;
-mod section;
 pub mod sessions;
 mod trajectory;
 mod undo;
@@ -17,7 +16,7 @@ pub mod words;
 
 pub use doctor::Diagnosis;
 pub use explain::explain;
+pub use nibiru_protocol::Section;
 pub use redact::Masker;
-pub use section::Section;
 pub use trajectory::Trajectory;
 pub use undo::Undo;

@@ -6,6 +6,7 @@ use std::path::Path;
 use nibiru_agent::{Timeline, open_snapshots};
 use nibiru_config::Places;
 use nibiru_model::Arguments;
+use nibiru_protocol::words::fenced;
 use nibiru_session::{
     Entry, Error, Log, Reader, Record, ResultRecord, SessionPaths, Store, Summary, Transcripts,
 };
@@ -118,12 +119,6 @@ pub fn call_as_markdown(result: &ResultRecord, show: impl Fn(&Path) -> String) -
         parts.push(fenced("diff", &format!("--- {0}\n+++ {0}\n{hunks}", show(&change.path))));
     }
     parts.join("\n\n")
-}
-
-/// The fence is longer than any run of backticks inside.
-pub fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }
 
 fn transcripts(places: &Places) -> Transcripts {

@@ -10,7 +10,7 @@ mod history;
 mod hosts;
 mod judge;
 mod matcher;
-mod mode;
+
 mod off_limits;
 mod path_pattern;
 mod paths;
@@ -24,21 +24,21 @@ mod shell;
 mod standing;
 mod survey;
 mod touches;
-mod verdict;
+
 mod wildcard;
 
 pub use effect::{Action, Effect};
 pub use facts::CommandFacts;
 pub use history::Git;
-pub use mode::Mode;
+pub use nibiru_host::snapshot::Touch;
+pub use nibiru_protocol::{Behavior, Confine, Decision, Mode, Part, Verdict};
 pub use off_limits::{OffLimits, PathSet, PathTest};
 #[doc(hidden)]
 pub use paths::normalize;
 pub use policy::Policy;
 pub use protected::{PROTECTED_DIRECTORIES, PROTECTED_FILES, UNPROTECTED_DIRECTORIES};
-pub use rule::{Behavior, MAX_RULE_BYTES, Origin, Permission, Rule, RuleError, split_rules};
+pub use rule::{MAX_RULE_BYTES, Origin, Permission, Rule, RuleError, split_rules};
 pub use setup::{Coverage, HookDecision, Places, SandboxSettings, SandboxSupport, Setup, Situation};
-pub use touches::Touch;
-pub use verdict::{Confine, Decision, Part, Verdict};
+
 #[doc(hidden)]
 pub use wildcard::fits_with;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use nibiru_protocol::Behavior;
+
 /// The longest rule, in bytes.
 pub const MAX_RULE_BYTES: usize = 16 * 1024;
 
@@ -156,27 +158,6 @@ pub struct Permission {
     pub origin: Origin,
     /// The folder that a path pattern's single leading `/` stands for.
     pub anchor: PathBuf,
-}
-
-/// Ordered from lenient to strict.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Behavior {
-    Allow,
-    Ask,
-    Deny,
-}
-
-impl Behavior {
-    pub const ALL: [Self; 3] = [Self::Allow, Self::Ask, Self::Deny];
-
-    /// The key under `permissions` in settings.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::Ask => "ask",
-            Self::Deny => "deny",
-        }
-    }
 }
 
 /// Where a rule was written, for the reasons in a verdict.

@@ -1,5 +1,6 @@
 //! The changes to files that a command names.
 
+use nibiru_host::snapshot::Touch;
 use std::path::{Path, PathBuf};
 
 use crate::programs::{Transfer, Usage};
@@ -7,16 +8,6 @@ use crate::shell::Step;
 
 /// The most entries of a copied folder that are held against their destinations.
 const MAX_COPIED_ENTRIES: usize = 100_000;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Touch {
-    /// It is made, or written to with what it holds left in place.
-    Modify(PathBuf),
-    /// What it holds is overwritten.
-    Replace(PathBuf),
-    Remove(PathBuf),
-    Move(PathBuf, PathBuf),
-}
 
 impl Step {
     pub(crate) fn touches(&self) -> Vec<Touch> {

@@ -288,7 +288,7 @@ impl Conversation {
     fn set_aside(&mut self, entries: &[EntryId], notice: &str) {
         for index in 0..self.messages.len() {
             if let (Message::Assistant { blocks, .. }, []) = (&mut self.messages[index], entries) {
-                blocks.iter_mut().for_each(Block::forget_signature);
+                blocks.iter_mut().for_each(nibiru_model::forget_signature);
             }
             match &self.messages[index] {
                 _ if !entries.contains(&self.origins[index].entry) => {}

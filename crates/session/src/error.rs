@@ -35,3 +35,9 @@ fn fix(error: &io::Error) -> &'static str {
         _ => "",
     }
 }
+
+impl From<Error> for nibiru_protocol::Ending {
+    fn from(error: Error) -> Self {
+        Self::Failed(format!("The session cannot be saved: {error}"))
+    }
+}

@@ -19,12 +19,13 @@ mod tokens;
 pub use charges::{Charge, Charges};
 pub use conversation::{Conversation, Origin, Typed};
 pub use entry::{
-    CallRecord, Checkpoint, Compaction, Entry, EntryId, FORMAT_VERSION, Frame, HookRun, Leftover, Note,
-    PromptRecord, Record, ResultRecord, SideCall, Source, Start, Todo, TodoStatus, Told, Trigger,
+    CallRecord, Checkpoint, Compaction, Entry, FORMAT_VERSION, Frame, Leftover, Note, PromptRecord, Record,
+    SideCall, Source, Start, Told,
 };
 pub use error::Error;
 pub use import::Transcripts;
 pub use log::Log;
+pub use nibiru_protocol::{EntryId, HookRun, ResultRecord, Todo, TodoStatus, Trigger};
 pub use reader::Reader;
 pub use skim::Skim;
 pub use store::{SessionPaths, Store, project_key};

@@ -10,6 +10,6 @@ mod tool;
 pub mod web;
 
 pub use descriptions::DESCRIPTIONS;
-pub use files::counted;
 pub use input::{parse_input, schema_of};
-pub use tool::{Context, Failure, Intent, Output, PathTest, Tool};
+pub use nibiru_protocol::ToolKind;
+pub use tool::{Context, Exit, Failure, Intent, Output, PathTest, Tool};

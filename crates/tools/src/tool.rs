@@ -6,15 +6,31 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use nibiru_host::file::FileChange;
 use nibiru_host::sandbox::Confinement;
-pub use nibiru_host::sandbox::PathTest;
 use nibiru_model::Content;
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+
+pub use nibiru_host::sandbox::PathTest;
 
 #[async_trait]
 pub trait Tool: Send + Sync {
     fn name(&self) -> &str;
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Other
+    }
+
+    /// Whether most sessions never call it, so that the model can be left to search for it.
+    fn is_rarely_used(&self) -> bool {
+        false
+    }
+
+    /// While it is not, the model is not offered the tool.
+    fn is_available(&self) -> bool {
+        true
+    }
 
     /// Markdown, for the model.
     fn description(&self) -> &str;
@@ -74,6 +90,17 @@ pub struct Output {
     pub changes: Vec<FileChange>,
     /// The file with the whole output, when `content` holds only part of it.
     pub saved: Option<PathBuf>,
+    /// The id of the command or subagent that the call has left running in the background.
+    pub task: Option<String>,
+    pub exit: Option<Exit>,
+}
+
+/// How a command has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Exit {
+    /// A 1 from `diff` or `test` is an answer, and so is no failure of the call.
+    pub code: i32,
+    pub has_printed: bool,
 }
 
 impl Output {

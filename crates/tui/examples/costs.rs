@@ -1,9 +1,9 @@
 //! Times the parts of the terminal that run on every delta and every key.
 //!
-//! `cargo run --release -p nibiru-tui --example costs [FOLDER]` also times `@` in that folder.
+//! `cargo run --release -p nibiru-tui --example costs`
 
 use std::hint::black_box;
-use std::path::PathBuf;
+
 use std::time::{Duration, Instant};
 
 use crossterm::event::KeyCode;
@@ -51,26 +51,15 @@ fn main() {
         println!("{name:34}{small:>12.1?}{large:>12.1?}");
     }
 
-    let root = std::env::args_os().nth(1).map(PathBuf::from);
     for lines in [0, 10_000] {
         let mut editor = Editor::default();
         editor.insert(&"a line of the draft\n".repeat(lines));
-        let mut completer = Completer::new(PathBuf::new(), None, || ());
+        let mut completer = Completer::default();
         println!(
             "slowest key after {lines} lines: {:.1?}",
             slowest_key("some more words", &mut editor, &mut completer, &theme)
         );
     }
-    let Some(root) = root else { return };
-    let (wake, woken) = std::sync::mpsc::channel();
-    let (mut editor, mut completer) =
-        (Editor::default(), Completer::new(root, None, move || _ = wake.send(())));
-    println!("slowest key while listing: {:.1?}", slowest_key("@src/", &mut editor, &mut completer, &theme));
-    while woken.recv_timeout(Duration::from_secs(2)).is_ok() {}
-    let started = Instant::now();
-    println!("a key once listed: {:.1?}", slowest_key("m", &mut editor, &mut completer, &theme));
-    woken.recv().ok();
-    println!("its suggestions: {:.1?}", started.elapsed());
 }
 
 fn stream(text: &str, theme: Theme) -> Duration {

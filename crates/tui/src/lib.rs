@@ -1,5 +1,5 @@
-//! nibiru's terminal interface. It sends the agent commands and shows its events; it never calls a
-//! model or runs a tool. `docs/terminal.md` describes it as users see it.
+//! nibiru's terminal interface. It is a client of the session protocol: it sends requests and draws the view.
+//! `docs/terminal.md` describes it as users see it.
 
 mod app;
 mod clipboard;
@@ -11,6 +11,7 @@ mod keys;
 pub mod markdown;
 mod screen;
 mod screens;
+mod status_line;
 mod terminal;
 pub mod text;
 mod transcript;
@@ -20,7 +21,8 @@ mod view;
 use std::io;
 use std::time::Instant;
 
-use nibiru_agent::Setup;
+use nibiru_host::Env;
+use nibiru_protocol::Client;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -34,11 +36,11 @@ pub struct Options {
     pub plain: bool,
 }
 
-/// Runs sessions on the terminal that is standard output, until the user leaves. Returns the exit code,
+/// Shows a session on the terminal that is standard output, until the user leaves. Returns the exit code,
 /// which is 128 plus its number after a signal. An error means that no session could start, or that the
 /// terminal failed; either way the terminal has been restored.
-pub async fn run(setup: Setup, options: Options) -> io::Result<u8> {
-    app::App::new(setup, options)?.run().await
+pub async fn run(client: Client, env: Env, options: Options) -> io::Result<u8> {
+    app::App::new(client, env, options).await?.run().await
 }
 
 /// Without a deadline it waits for ever, and sets no timer.

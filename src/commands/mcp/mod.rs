@@ -7,8 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result, ensure};
 use nibiru_agent::{Front, McpState, McpStatus};
 use nibiru_config::{Config, McpServer, McpServers, Places, Scope, ServerState};
-use nibiru_login::browser::open_browser;
+use nibiru_host::open_browser;
 use nibiru_model::http::Http;
+use nibiru_protocol::words::counted;
 use nibiru_tools::mcp::{Launch, Login, Nobody, Server, Tokens};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
@@ -113,7 +114,7 @@ async fn list(config: &Config) -> Result<()> {
 
 async fn show(launch: &Launch) -> Result<()> {
     let status = check(launch.clone()).await;
-    say(format!("{}\n  Scope:  {} ({})", status.name, status.layer.name(), status.path.display()))?;
+    say(format!("{}\n  Scope:  {} ({})", status.name, status.layer, status.path.display()))?;
     say(format!("  Type:   {}\n  Target: {}", status.kind, status.summary))?;
     say(format!("  Status: {}", outcome(&status).replace('\n', "\n    ")))?;
     for tool in &status.tools {
@@ -125,11 +126,11 @@ async fn show(launch: &Launch) -> Result<()> {
 /// A server that is not enabled is not started.
 async fn check(launch: Launch) -> McpStatus {
     if launch.definition.state != ServerState::Enabled {
-        return McpStatus::new(&launch.definition, None, &|_| false);
+        return nibiru_agent::mcp_status(&launch.definition, None, &|_| false);
     }
     let server = Server::start(launch, Arc::new(Nobody));
     server.settled().await;
-    let status = McpStatus::new(&server.launch().definition, Some(&server), &|_| false);
+    let status = nibiru_agent::mcp_status(&server.launch().definition, Some(&server), &|_| false);
     server.stop().await;
     status
 }
@@ -137,7 +138,7 @@ async fn check(launch: Launch) -> McpStatus {
 fn outcome(status: &McpStatus) -> String {
     let more = match &status.state {
         McpState::Connected => {
-            format!(", {}", nibiru_ops::words::count(status.tools.len(), "tool"))
+            format!(", {}", counted(status.tools.len(), "tool"))
         }
         McpState::Failed(why) => format!(": {why}"),
         McpState::NeedsLogin => format!(": run `nibiru mcp login {}`", status.name),

@@ -1,7 +1,8 @@
 //! Replies and results in the shapes of the Messages API.
 
-use nibiru_agent::{Finished, error_name, message_uuid};
+use nibiru_agent::{error_name, message_uuid};
 use nibiru_model::{Block, Content, Error, Reply, Usage};
+use nibiru_protocol::Finished;
 use serde_json::{Value, json};
 
 /// One message for each block.

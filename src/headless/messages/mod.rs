@@ -1,31 +1,32 @@
 //! Events as the messages of Claude Code's `json` and `stream-json` formats.
 
 mod blocks;
-mod commands;
+
 mod partial;
 mod result;
 mod tasks;
 
-use nibiru_agent::{
-    Ending, Event, HookCall, HookEnd, HookResult, SessionInfo, Status, TurnReport, error_name,
-};
+use nibiru_agent::error_name;
 use nibiru_config::HookEvent;
 use nibiru_model::Delta;
+use nibiru_protocol::{
+    Ending, Event, HookCall, HookEnd, HookResult, Message, Status, TurnReport, Update, View,
+};
 use serde_json::{Value, json};
 
-pub(crate) use self::blocks::usage;
-pub(crate) use self::commands::slash_commands;
 use self::partial::Partial;
-pub(crate) use self::result::{bare_result, is_error, result_text};
 use self::tasks::Tasks;
 use crate::args::Args;
+
+pub(crate) use self::blocks::usage;
+
+pub(crate) use self::result::{bare_result, is_error, result_text};
 
 /// The release of Claude Code whose formats these are. Programs check it to learn what they can use.
 pub(crate) const COMPATIBLE_VERSION: &str = "2.1.358";
 
 pub(crate) struct Messages {
-    pub session: Option<SessionInfo>,
-    pub status: Option<Status>,
+    pub view: View,
     /// Otherwise only the hooks of the start are reported.
     with_hooks: bool,
     /// Otherwise only a subagent's calls and their results are passed on.
@@ -37,8 +38,7 @@ pub(crate) struct Messages {
 impl Messages {
     pub(crate) fn new(args: &Args) -> Self {
         Self {
-            session: None,
-            status: None,
+            view: View::default(),
             with_hooks: args.include_hook_events,
             with_subagent_text: args.sdk.forward_subagent_text,
             partial: args.sdk.include_partial_messages.then(Partial::default),
@@ -46,17 +46,15 @@ impl Messages {
         }
     }
 
-    pub(crate) fn of(&mut self, event: &Event) -> Vec<Value> {
-        let model = self.status.as_ref().map_or("", |status| &status.model.id);
+    pub(crate) fn of(&mut self, message: &Message) -> Vec<Value> {
+        let earlier_mode = self.view.status.as_ref().map(|status| status.mode);
+        self.view.follow(message);
+        let Message::Update(Update { event, .. }) = message else { return Vec::new() };
+        let model = self.view.status.as_ref().map_or("", |status| &status.model.id);
         let mut messages = self.partial.as_mut().map(|partial| partial.of(event, model)).unwrap_or_default();
         match event {
-            Event::Session(session) => self.session = Some(session.clone()),
-            Event::Status(status) => {
-                let earlier = self.status.replace(status.clone());
-                if earlier.is_some_and(|earlier| earlier.mode != status.mode) {
-                    let mode = status.mode.name();
-                    messages.push(json!({"type": "system", "subtype": "status", "status": null, "permissionMode": mode}));
-                }
+            Event::Status(Status { mode, .. }) if earlier_mode.is_some_and(|earlier| earlier != *mode) => {
+                messages.push(json!({"type": "system", "subtype": "status", "status": null, "permissionMode": mode.name()}));
             }
             Event::TurnStarted => messages.extend(self.init()),
             Event::Replied(reply) if self.partial.is_none() => messages.extend(blocks::assistant(reply)),
@@ -99,7 +97,7 @@ impl Messages {
 
     /// Adds the ids that every message has.
     pub(crate) fn stamp(&self, mut message: Value) -> Value {
-        message["session_id"] = self.session.as_ref().map_or("", |session| &session.id).into();
+        message["session_id"] = self.view.info.as_ref().map_or("", |session| &session.id).into();
         if message["uuid"].is_null() {
             message["uuid"] = uuid::Uuid::new_v4().to_string().into();
         }
@@ -117,10 +115,10 @@ impl Messages {
         }
     }
 
-    pub(crate) fn init(&self) -> Option<Value> {
-        let (session, status) = self.session.as_ref().zip(self.status.as_ref())?;
+    fn init(&self) -> Option<Value> {
+        let (session, status) = self.view.info.as_ref().zip(self.view.status.as_ref())?;
         let skills: Vec<_> = session.commands.iter().map(|command| &command.name).collect();
-        let commands: Vec<_> = slash_commands(&session.commands).map(|(name, ..)| name).collect();
+        let commands: Vec<_> = self.view.commands(false).map(|command| &command.name).collect();
         let plugins =
             session.plugins.iter().map(|(name, path)| json!({"name": name, "path": path.to_string_lossy()}));
         let tools = session.tools.iter().map(|tool| if tool == "Agent" { "Task" } else { tool });

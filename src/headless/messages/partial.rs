@@ -3,8 +3,8 @@
 //! Text and thinking go out as they come. A call goes out whole once the reply has ended, since only then is
 //! its id known; so does all that follows it, to keep the blocks in order.
 
-use nibiru_agent::Event;
 use nibiru_model::{Delta, Reply, Stop, Usage};
+use nibiru_protocol::Event;
 use serde_json::{Value, json};
 
 use super::{blocks, status};

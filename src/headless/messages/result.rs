@@ -1,6 +1,6 @@
 //! The `result` message, which ends a turn.
 
-use nibiru_agent::{Ending, TurnReport};
+use nibiru_protocol::{Ending, TurnReport};
 use serde_json::{Map, Value, json};
 
 use super::blocks::usage;
@@ -99,7 +99,7 @@ pub(crate) fn bare_result(outcome: Result<(), &str>, prompt_id: Option<&str>) ->
 }
 
 fn model_usage(report: &TurnReport) -> Map<String, Value> {
-    let entry = |spend: &nibiru_agent::Spend| {
+    let entry = |spend: &nibiru_protocol::Spend| {
         let usage = json!({
             "inputTokens": spend.usage.input,
             "outputTokens": spend.usage.output,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use nibiru_agent::{Event, Subagent, TaskInfo, TaskState};
+use nibiru_protocol::{Event, Subagent, TaskInfo, TaskState};
 use serde_json::{Value, json};
 
 use super::blocks;

@@ -3,87 +3,59 @@
 //! The log holds a digest of each standing fact as it was told. Compaction forgets the digests, so the same
 //! code that reports an edit also rebuilds the context from its sources.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
 
 use jiff::tz::TimeZone;
 use nibiru_model::Message;
 use nibiru_policy::Mode;
-use nibiru_session::{Conversation, Source, Todo, TodoStatus, Told};
+use nibiru_protocol::Ending;
+use nibiru_session::{Conversation, Source, Todo, TodoStatus};
 
-use super::clip;
-use super::text::{bytes_in, digest};
-use crate::agent::Agent;
-use crate::turn::Turn;
-use crate::{Ending, lock, prompts};
+use super::Context;
+use crate::plan_file::read_plan;
+use crate::prompts;
+use crate::text::{bytes_in, clip};
+use crate::tool_names::TODO_WRITE;
 
 const MAX_PATHS_NAMED: usize = 50;
 /// An unfinished todo list is shown again after this many replies that have not touched it.
 const TODO_PATIENCE: usize = 10;
 const MAX_SKILL_TOKENS: u64 = 5000;
 
-#[derive(Default)]
-pub(crate) struct Briefing {
-    /// The system prompt that the settings called for at the last step.
-    pub(super) wanted_system: Mutex<Option<String>>,
-    time_zone: OnceLock<TimeZone>,
-    pub(super) sources: Mutex<Option<super::instructions::Sources>>,
-    /// A `git status` that the model has not been told yet.
-    pub git_status: Mutex<Option<super::git::Status>>,
-    /// Files that tools have read or written since the last step.
-    touched: Mutex<BTreeSet<PathBuf>>,
-}
-
-impl Briefing {
-    pub(crate) fn touch(&self, paths: Vec<PathBuf>) {
-        lock(&self.touched).extend(paths);
-    }
-}
-
-impl Turn {
-    pub(crate) async fn brief(&mut self) -> Result<(), Ending> {
-        let agent = &self.agent;
-        self.unless_interrupted(agent.refresh()).await?;
-        self.unless_interrupted(agent.refresh_servers()).await?;
-        self.unless_interrupted(agent.model().measure_window()).await?;
-        agent.update_frame()?;
-        let touched = Vec::from_iter(std::mem::take(&mut *lock(&agent.briefing.touched)));
-        let is_fresh_context = !agent.journal.view().told().contains_key("environment");
+impl Context {
+    pub(crate) async fn brief(&self) -> Result<(), Ending> {
+        let is_fresh_context = !self.journal.view().told().contains_key("environment");
+        // git runs on another core while the frame is made.
+        let git_status = if is_fresh_context { self.start_git_status().await } else { None };
+        self.update_frame()?;
+        let touched = self.touched.take();
         if is_fresh_context {
-            agent.tell(Source::Environment, "environment", &agent.describe_environment().await)?;
-            agent.tell_work_in_progress()?;
+            self.journal.tell(
+                Source::Environment,
+                "environment",
+                &self.describe_environment(git_status).await,
+            )?;
+            self.tell_work_in_progress()?;
         }
-        agent.tell_late_git_status()?;
-        agent.tell_listings(&touched)?;
-        agent.tell_servers()?;
-        agent.tell_instructions(&touched, is_fresh_context)?;
-        agent.tell_situation()?;
-        agent.tell_shell_folder()?;
-        agent.tell_outside_changes()?;
-        agent.tell_forgotten_todos()
-    }
-}
-
-impl Agent {
-    /// Tells the model `text`, unless that is what it last heard on this topic. Returns whether it was news.
-    pub(crate) fn tell(&self, source: Source, topic: &str, text: &str) -> Result<bool, Ending> {
-        let digest = digest(text);
-        if self.journal.view().told().get(topic) == Some(&digest) {
-            return Ok(false);
-        }
-        self.add_note(source, text, vec![Told { topic: topic.to_owned(), digest }]).map(|()| true)
+        self.tell_late_git_status()?;
+        self.tell_listings(&touched)?;
+        self.toolbox.tell_servers()?;
+        self.tell_instructions(&touched, is_fresh_context)?;
+        self.tell_situation()?;
+        self.tell_shell_folder()?;
+        self.tell_outside_changes()?;
+        self.tell_forgotten_todos()
     }
 
     fn tell_situation(&self) -> Result<(), Ending> {
-        let (loaded, mode) = (self.shared.loaded(), self.mode());
+        let (loaded, mode) = (self.config.loaded(), self.access.mode());
         let was_told = self.journal.view().told().contains_key("situation");
-        if self.is_compact() && mode != Mode::Plan && !was_told {
+        if self.model.is_compact() && mode != Mode::Plan && !was_told {
             return Ok(());
         }
-        let zone = self.briefing.time_zone.get_or_init(|| time_zone(&loaded.config.places.env));
+        let zone = self.time_zone.get_or_init(|| time_zone(&loaded.config.places.env));
         let mut lines = vec![format!("Today is {}.", zone.to_datetime(jiff::Timestamp::now()).date())];
-        for folder in &self.policy().setup().working_directories {
+        for folder in &self.access.policy().setup().working_directories {
             lines.push(format!("You may also work in {}.", folder.display()));
         }
         lines.push(match mode {
@@ -98,31 +70,38 @@ impl Agent {
             }
             Mode::DontAsk => "Permission mode: whatever the user's rules don't allow is refused.".into(),
             Mode::BypassPermissions => "Permission mode: calls run without approval, so take care.".into(),
-            Mode::Plan if !self.is_main() => "Plan mode is on: read and search, but change nothing.".into(),
+            Mode::Plan if !self.role.is_main() => {
+                "Plan mode is on: read and search, but change nothing.".into()
+            }
             Mode::Plan => {
-                let finish =
-                    if self.can_ask() { "Then call ExitPlanMode." } else { "Give it as your answer too." };
-                let plan = self.shared.paths.plan();
+                let finish = if self.config.can_ask() {
+                    "Then call ExitPlanMode."
+                } else {
+                    "Give it as your answer too."
+                };
+                let plan = self.config.paths.plan();
                 prompts::fill(
                     &loaded.prompts.get("notes/plan-mode"),
                     &[("plan", &plan.to_string_lossy()), ("finish", finish)],
                 )
             }
         });
-        if !self.can_ask() {
+        if !self.config.can_ask() {
             lines.push("Nobody can answer a question or approve a call during this turn.".into());
         }
-        self.tell(Source::Reminder("date and mode".into()), "situation", &lines.join("\n")).map(drop)
+        self.journal.tell(Source::Reminder("date and mode".into()), "situation", &lines.join("\n")).map(drop)
     }
 
     /// A resumed session's shell starts over, and a summary may leave out where it went.
     fn tell_shell_folder(&self) -> Result<(), Ending> {
         let (topic, cwd) = ("shell folder", self.shell.cwd());
-        if self.is_compact() || cwd == self.shell.root() && !self.journal.view().told().contains_key(topic) {
+        if self.model.is_compact()
+            || cwd == self.shell.root() && !self.journal.view().told().contains_key(topic)
+        {
             return Ok(());
         }
         let text = format!("The shell is in {}.", cwd.display());
-        self.tell(Source::Reminder(topic.into()), topic, &text).map(drop)
+        self.journal.tell(Source::Reminder(topic.into()), topic, &text).map(drop)
     }
 
     /// After a compaction: what the summary is not trusted to keep.
@@ -131,7 +110,7 @@ impl Agent {
         if conversation.summary.is_none() {
             return Ok(());
         }
-        let share = bytes_in(self.window() / 10);
+        let share = bytes_in(self.model.window() / 10);
         let mut notes = invoked_skills(&conversation, share);
         let mut note = |topic: &str, heading: &str, body: String| {
             if !body.trim().is_empty() {
@@ -142,12 +121,12 @@ impl Agent {
                 ));
             }
         };
-        let plan = self.shared.paths.plan();
-        let plan_text = crate::tools::read_plan(&plan).filter(|_| self.is_main());
+        let plan = self.config.paths.plan();
+        let plan_text = read_plan(&plan).filter(|_| self.role.is_main());
         note("plan", &format!("The plan, from {}:", plan.display()), plan_text.unwrap_or_default());
         note("todos", "Your todo list:", checklist(&conversation.todos));
         let tasks =
-            self.shared.running_tasks().into_iter().filter(|task| task.about.owner.as_deref() == self.id());
+            self.tasks.running().into_iter().filter(|task| task.about.owner.as_deref() == self.role.id());
         let tasks = tasks.map(|task| {
             format!("- {}: {} ({})\n", task.id, task.about.description, task.output_file.display())
         });
@@ -158,13 +137,15 @@ impl Agent {
             self.list_paths(conversation.changed_files.iter()),
         );
         drop(conversation);
-        notes.into_iter().try_for_each(|(source, topic, text)| self.tell(source, &topic, &text).map(drop))
+        notes
+            .into_iter()
+            .try_for_each(|(source, topic, text)| self.journal.tell(source, &topic, &text).map(drop))
     }
 
     fn tell_outside_changes(&self) -> Result<(), Ending> {
         match self.list_paths(self.seen.changed_outside().iter()).as_str() {
             "" => Ok(()),
-            paths => self.remind(
+            paths => self.journal.remind(
                 Source::Reminder("changed outside".into()),
                 &format!("These files have changed since you saw them, by a command or by the user. Read one again before you rely on it, and don't undo its changes:\n{paths}"),
             ),
@@ -180,7 +161,7 @@ impl Agent {
         let since = conversation.messages().iter().zip(conversation.origins()).rev().take_while(
             |(message, origin)| {
                 origin.source.as_ref() != Some(&source)
-                    && !matches!(message, Message::Result { tool, .. } if tool == "TodoWrite")
+                    && !matches!(message, Message::Result { tool, .. } if tool == TODO_WRITE)
             },
         );
         if since.filter(|(message, _)| matches!(message, Message::Assistant { .. })).count() < TODO_PATIENCE {
@@ -191,11 +172,11 @@ impl Agent {
             checklist(&conversation.todos)
         );
         drop(conversation);
-        self.remind(source, &text)
+        self.journal.remind(source, &text)
     }
 
     fn list_paths<'a>(&self, paths: impl Iterator<Item = &'a PathBuf>) -> String {
-        let (root, policy) = (self.shell.root(), self.policy());
+        let (root, policy) = (self.shell.root(), self.access.policy());
         let mut paths = paths.filter(|path| !policy.hides(path));
         let line = |path: &PathBuf| format!("- {}\n", path.strip_prefix(&root).unwrap_or(path).display());
         let named: String = paths.by_ref().take(MAX_PATHS_NAMED).map(line).collect();

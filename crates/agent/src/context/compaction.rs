@@ -2,15 +2,15 @@
 
 use nibiru_config::HookEvent;
 use nibiru_model::Message;
+use nibiru_protocol::{Compacted, Ending};
 use nibiru_session::{Compaction, Conversation, Record, Source, Trigger};
 use serde_json::json;
 
-use super::images::{self, Removal};
-use super::text::bytes_in;
-use super::{as_reminder, typed};
-use crate::agent::Agent;
-use crate::turn::Turn;
-use crate::{Compacted, Ending, Event, prompts};
+use super::images::Removal;
+use super::{Context, images, typed};
+use crate::api::Event;
+use crate::prompts;
+use crate::text::{as_reminder, bytes_in};
 
 /// Room for the reply, and for the error in an estimate.
 const MAX_RESERVE: u64 = 32_000;
@@ -19,44 +19,42 @@ const MAX_TYPED: u64 = 50_000;
 /// No real model has less, so an error that names no limit is not believed below this.
 const SMALLEST_WINDOW: u64 = 4000;
 
-impl Agent {
+impl Context {
     /// The size at which automatic compaction begins.
     pub(super) fn compacts_at(&self) -> u64 {
-        let window = self.window();
+        let window = self.model.window();
         let percent =
-            self.shared.loaded().config.env.number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE").unwrap_or(100);
+            self.config.loaded().config.env.number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE").unwrap_or(100);
         (window - MAX_RESERVE.min(window / 5)).min(window.saturating_mul(percent.max(1)) / 100)
     }
 
     /// Takes the provider's word for the window, or without that, somewhat less than what did not fit.
     pub(crate) fn learn_from_overflow(&self, stated: Option<u64>) {
         let guess = || (self.journal.view().tokens() / 5 * 4).max(SMALLEST_WINDOW);
-        self.learn_window(stated.unwrap_or_else(guess).min(self.window()));
+        self.model.learn_window(stated.unwrap_or_else(guess).min(self.model.window()));
     }
 
     pub(super) fn compacts_by_itself(&self) -> bool {
-        let config = &self.shared.loaded().config;
+        let config = &self.config.loaded().config;
         config.settings.auto_compact_enabled && !config.env.is_on("DISABLE_AUTO_COMPACT")
     }
-}
 
-impl Turn {
-    pub(crate) async fn compact_if_full(&mut self) -> Result<(), Ending> {
-        if self.agent.model().info().sees_images {
+    pub(crate) async fn compact_if_full(&self) -> Result<(), Ending> {
+        if self.model.current().info().sees_images {
             self.remove_images(Removal::by_count)?;
-            if let Some(warning) = images::overflow(&self.agent.journal.view()) {
-                self.agent.warn(warning);
+            if let Some(warning) = images::overflow(&self.journal.view()) {
+                self.events.warn(warning);
             }
         }
-        let (agent, conversation) = (&self.agent, self.agent.journal.view());
-        if conversation.tokens() <= agent.compacts_at() || !agent.compacts_by_itself() {
+        let conversation = self.journal.view();
+        if conversation.tokens() <= self.compacts_at() || !self.compacts_by_itself() {
             return Ok(());
         }
         // What would only be told again is no gain, and must not make every step compact.
         let is_first_request =
             conversation.messages().iter().all(|message| matches!(message, Message::User { .. }));
-        let fits = conversation.tokens() <= agent.window();
-        if fits && (is_first_request || removable_tokens(&conversation) < agent.window() / 10) {
+        let fits = conversation.tokens() <= self.model.window();
+        if fits && (is_first_request || removable_tokens(&conversation) < self.model.window() / 10) {
             return Ok(());
         }
         drop(conversation);
@@ -65,31 +63,31 @@ impl Turn {
 
     /// For a request that the provider found too long. The first attempt keeps the latest steps and the
     /// second keeps nothing. Returns whether there is a shorter request to try.
-    pub(crate) async fn make_room(&mut self, attempt: u32) -> Result<bool, Ending> {
-        if !self.agent.compacts_by_itself() {
-            self.agent
+    pub(crate) async fn make_room(&self, attempt: u32) -> Result<bool, Ending> {
+        if !self.compacts_by_itself() {
+            self.events
                 .warn("The conversation no longer fits, and automatic compaction is off. Use /compact.");
             return Ok(false);
         }
-        let (before, end) = (self.agent.journal.view().tokens(), self.agent.journal.view().messages().len());
+        let (before, end) = (self.journal.view().tokens(), self.journal.view().messages().len());
         if attempt == 1 {
             return self.shrink().await;
         }
         Ok(self.summarise(Trigger::Auto, "", end).await?
-            && (attempt == 2 || self.agent.journal.view().tokens() < before))
+            && (attempt == 2 || self.journal.view().tokens() < before))
     }
 
     /// Returns whether `choose` found any to remove.
     pub(crate) fn remove_images(&self, choose: fn(&Conversation) -> Option<Removal>) -> Result<bool, Ending> {
-        let Some(removal) = choose(&self.agent.journal.view()) else { return Ok(false) };
-        self.agent.warn(removal.describe());
-        self.agent.journal.record(removal.into_record())?;
+        let Some(removal) = choose(&self.journal.view()) else { return Ok(false) };
+        self.events.warn(removal.describe());
+        self.journal.record(removal.into_record())?;
         Ok(true)
     }
 
     /// `/compact`
-    pub(crate) async fn compact_now(&mut self, focus: &str) -> Result<(), Ending> {
-        let conversation = self.agent.journal.view();
+    pub(crate) async fn compact_now(&self, focus: &str) -> Result<(), Ending> {
+        let conversation = self.journal.view();
         if conversation.typed.is_empty() {
             return Err(Ending::Rejected("There is nothing to compact yet.".into()));
         }
@@ -98,9 +96,9 @@ impl Turn {
         self.summarise(Trigger::Manual, focus, end).await.map(drop)
     }
 
-    async fn shrink(&mut self) -> Result<bool, Ending> {
-        let (agent, conversation) = (self.agent.clone(), self.agent.journal.view());
-        let room = agent.compacts_at().saturating_sub(conversation.frame_tokens());
+    async fn shrink(&self) -> Result<bool, Ending> {
+        let conversation = self.journal.view();
+        let room = self.compacts_at().saturating_sub(conversation.frame_tokens());
         let tail = tail_start(&conversation, MAX_TAIL.min(room / 5), room / 2);
         let through = conversation.origins()[..tail].iter().map(|origin| origin.entry).max().unwrap_or(0);
         let (tokens_before, freed) = (conversation.tokens(), conversation.maskable_tokens(through));
@@ -110,68 +108,67 @@ impl Turn {
         if freed == 0 || would_remain > room / 2 || !keeps_unread_output {
             return self.summarise(Trigger::Auto, "", tail).await;
         }
-        agent.journal.record(Record::Mask { through, tokens_before })?;
-        self.report(Trigger::Auto, tokens_before, None).await?;
+        self.journal.record(Record::Mask { through, tokens_before })?;
+        self.announce(Trigger::Auto, tokens_before, None).await?;
         Ok(true)
     }
 
     /// Replaces the messages before `tail`. Returns false if a hook forbids an automatic compaction.
-    async fn summarise(&mut self, trigger: Trigger, focus: &str, tail: usize) -> Result<bool, Ending> {
-        let agent = self.agent.clone();
+    async fn summarise(&self, trigger: Trigger, focus: &str, tail: usize) -> Result<bool, Ending> {
         let fields = || json!({"trigger": trigger, "custom_instructions": Some(focus).filter(|focus| !focus.is_empty())});
-        if let Some(reason) = self.unless_interrupted(agent.fire(HookEvent::PreCompact, fields)).await?.block
-        {
+        if let Some(reason) = self.hooks.fire(HookEvent::PreCompact, fields).await.block {
             let news = format!("Not compacted. {reason}");
             if trigger == Trigger::Manual {
                 return Err(Ending::Stopped(news));
             }
-            agent.warn(news);
+            self.events.warn(news);
             return Ok(false);
         }
-        agent.emit(Event::Compacting);
-        let summary = self.unless_interrupted(agent.write_summary(trigger, tail, focus)).await?;
+        self.events.emit(Event::Compacting);
+        let summary = self.write_summary(trigger, tail, focus).await;
         let summary = summary.map_err(|error| match trigger {
             Trigger::Manual => Ending::Rejected(format!("Not compacted, and nothing has changed: {error}")),
             Trigger::Auto => Ending::ModelFailed(error),
         })?;
 
-        let conversation = agent.journal.view();
+        let conversation = self.journal.view();
         let keep_from = conversation.origins().get(tail).map(|origin| origin.entry);
         let leaving =
             conversation.typed.partition_point(|typed| keep_from.is_none_or(|kept| typed.entry < kept));
-        let typed = typed::quote(&conversation.typed[..leaving], bytes_in(MAX_TYPED.min(agent.window() / 4)));
+        let typed =
+            typed::quote(&conversation.typed[..leaving], bytes_in(MAX_TYPED.min(self.model.window() / 4)));
         if cuts_unread_prompt(&conversation, leaving, &typed) {
-            agent.warn(
+            self.events.warn(
                 "Your message does not fit in the window, so the model gets only its start and end, and must \
                  search for the rest. For all of it to be read, send it in parts.",
             );
         }
-        let template = agent.shared.loaded().prompts.get("notes/compacted").into_owned();
+        let template = self.config.loaded().prompts.get("notes/compacted").into_owned();
         let preamble = as_reminder(&prompts::fill(&template, &[("typed", &typed), ("summary", &summary)]));
         let tokens_before = conversation.tokens();
         drop(conversation);
         let compaction = Compaction { trigger, preamble, keep_from, tokens_before, summary: summary.clone() };
-        agent.journal.record(Record::Compaction(compaction))?;
+        self.journal.record(Record::Compaction(compaction))?;
 
         let fields = || json!({"trigger": trigger, "compact_summary": summary});
-        self.unless_interrupted(agent.fire(HookEvent::PostCompact, fields)).await?;
-        if agent.is_main() {
-            self.unless_interrupted(agent.session_start("compact")).await??;
+        self.hooks.fire(HookEvent::PostCompact, fields).await;
+        if self.role.is_main() {
+            self.hooks.session_start("compact").await?;
         }
-        self.report(trigger, tokens_before, Some(summary)).await?;
+        self.announce(trigger, tokens_before, Some(summary)).await?;
         Ok(true)
     }
 
-    async fn report(
-        &mut self,
+    async fn announce(
+        &self,
         trigger: Trigger,
         tokens_before: u64,
         summary: Option<String>,
     ) -> Result<(), Ending> {
         self.brief().await?;
-        let tokens_after = self.agent.journal.view().tokens();
-        self.agent.emit(Event::Compacted(Compacted { trigger, tokens_before, tokens_after, summary }));
-        self.agent.emit_status();
+        let tokens_after = self.journal.view().tokens();
+        self.events.emit(Event::Compacted(Compacted { trigger, tokens_before, tokens_after, summary }));
+        self.events.status_changed();
         Ok(())
     }
 }

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use nibiru_config::Attribution;
+use nibiru_host::lock;
 use nibiru_model::ToolSpec;
+use nibiru_protocol::Ending;
 use nibiru_session::{Frame, Record};
 use nibiru_tools::Tool;
 use serde_json::Value;
 
-use crate::agent::Agent;
-use crate::mcp::{is_search_tool, may_come_late};
-use crate::profile::{Profile, known_as};
-use crate::tools::{RECALL, STRUCTURED_OUTPUT};
-use crate::{Ending, lock};
+use super::Context;
+use crate::Profile;
+use crate::profile::known_as;
+use crate::tool_names::{RECALL, STRUCTURED_OUTPUT};
+use crate::toolbox::{is_search_tool, may_come_late};
 
 /// A tool on the list. Its schema is costly to make, and most steps need only its name.
 struct Listed {
@@ -20,7 +22,7 @@ struct Listed {
     is_abridged: bool,
 }
 
-impl Agent {
+impl Context {
     /// Records a new frame if the one in force will not do.
     pub(crate) fn update_frame(&self) -> Result<(), Ending> {
         if let Some(cause) = self.cause_for_new_frame() {
@@ -31,19 +33,19 @@ impl Agent {
 
     fn cause_for_new_frame(&self) -> Option<&'static str> {
         let system = self.system_prompt();
-        let earlier = lock(&self.briefing.wanted_system).replace(system.clone());
+        let earlier = lock(&self.wanted_system).replace(system.clone());
         let conversation = self.journal.view();
         let Some(sent) = &conversation.frame else { return Some("the session began") };
         let is_reworded = || sent.system != system || sent.tools != self.tool_specs();
         let was_compacted = conversation.told().is_empty() && conversation.summary.is_some();
         Some(match () {
-            () if sent.model != self.model().info().qualified_id() => "the model changed",
-            () if sent.effort != self.effort() => "the effort changed",
+            () if sent.model != self.model.current().info().qualified_id() => "the model changed",
+            () if sent.effort != self.model.effort() => "the effort changed",
             () if self.needs_other_tools(&sent.tools) => "the tools changed",
             () if sent.system != system && self.needs_other_prompt(earlier.as_deref(), &system) => {
                 "the system prompt changed"
             }
-            () if earlier.is_none() && self.shared.setup.profile.is_some() && is_reworded() => {
+            () if earlier.is_none() && self.config.setup.profile.is_some() && is_reworded() => {
                 "a profile was named"
             }
             // The cache is lost anyway, so a newer release's wording can come in.
@@ -54,8 +56,8 @@ impl Agent {
 
     /// A tool that has gone can stay on the list, since the gate refuses it.
     fn needs_other_tools(&self, sent: &[ToolSpec]) -> bool {
-        let profile = self.profile();
-        let is_fixed = |name: &str| !may_come_late(name, sent, &self.shared.setup.extra_tools);
+        let profile = self.model.profile();
+        let is_fixed = |name: &str| !may_come_late(name, sent, &self.config.setup.extra_tools);
         let mut wanted = self.listed_tools(&profile);
         wanted.retain(|listed| is_fixed(listed.tool.name()));
         let is_sent = |listed: &Listed| {
@@ -63,14 +65,14 @@ impl Agent {
             let may_be_reworded = name != STRUCTURED_OUTPUT && self.is_built_in(name);
             sent.iter().any(|old| old.name == name && (may_be_reworded || old.schema == listed.schema()))
         };
-        let is_narrowed = self.shared.setup.tools.is_some() || profile.tools.is_some();
+        let is_narrowed = self.config.setup.tools.is_some() || profile.tools.is_some();
         let sent_count = sent.iter().filter(|tool| is_fixed(&tool.name)).count();
         !wanted.iter().all(is_sent) || (is_narrowed && sent_count != wanted.len())
     }
 
     /// A resumed session keeps its prompt, unless a flag gives one. An edit while it runs takes effect.
     fn needs_other_prompt(&self, earlier: Option<&str>, wanted: &str) -> bool {
-        let setup = &self.shared.setup;
+        let setup = &self.config.setup;
         match earlier {
             Some(earlier) => earlier != wanted,
             None => {
@@ -80,22 +82,22 @@ impl Agent {
     }
 
     pub(super) fn wanted_frame(&self) -> Frame {
-        let (model, effort) = (self.model().info().qualified_id(), self.effort());
+        let (model, effort) = (self.model.current().info().qualified_id(), self.model.effort());
         Frame { cause: String::new(), model, effort, system: self.system_prompt(), tools: self.tool_specs() }
     }
 
     fn system_prompt(&self) -> String {
-        self.shared.loaded().without_keys(&self.written_system_prompt()).into_owned()
+        self.config.loaded().without_keys(&self.written_system_prompt()).into_owned()
     }
 
     fn written_system_prompt(&self) -> String {
-        let (loaded, profile) = (self.shared.loaded(), self.profile());
-        let (setup, settings) = (&self.shared.setup, &loaded.config.settings);
+        let (loaded, profile) = (self.config.loaded(), self.model.profile());
+        let (setup, settings) = (&self.config.setup, &loaded.config.settings);
         let prompt = |name| loaded.prompts.find(&profile, name).unwrap_or_default().to_owned();
         let mut parts = Vec::new();
-        let style = loaded.styles.chosen(&loaded.config).filter(|_| self.is_main());
+        let style = loaded.styles.chosen(&loaded.config).filter(|_| self.role.is_main());
         let persona = self.role.definition.as_ref().map(|definition| &definition.prompt);
-        if let Some(persona) = persona.filter(|_| !self.is_main()) {
+        if let Some(persona) = persona.filter(|_| !self.role.is_main()) {
             return [persona.trim(), &prompt("subagent"), &prompt("family")].join("\n\n").trim_end().into();
         }
         match setup.system_prompt.as_ref().or(persona) {
@@ -126,7 +128,7 @@ impl Agent {
     }
 
     fn tool_specs(&self) -> Vec<ToolSpec> {
-        let (loaded, profile) = (self.shared.loaded(), self.profile());
+        let (loaded, profile) = (self.config.loaded(), self.model.profile());
         let spec = |listed: &Listed| {
             let name = listed.tool.name().to_owned();
             let own_words = loaded.prompts.find(&profile, &format!("tools/{name}"));
@@ -138,24 +140,25 @@ impl Agent {
     }
 
     fn listed_tools(&self, profile: &Profile) -> Vec<Listed> {
-        let setup = &self.shared.setup;
+        let setup = &self.config.setup;
         let is_asked_for = |name: &str| {
             name == STRUCTURED_OUTPUT
                 || setup.tools.iter().flatten().any(|chosen| known_as(chosen) == known_as(name))
                 || setup.extra_tools.iter().any(|extra| extra.name() == name)
-                || (name == RECALL && !self.model().info().small)
+                || (name == RECALL && !self.model.current().info().small)
         };
-        let own = self.undeferred_tools().into_iter().filter_map(|tool| {
+        let own = self.toolbox.undeferred_tools().into_iter().filter_map(|tool| {
             let is_in_profile = !is_search_tool(tool.name()) && profile.lists(tool.name());
             (is_in_profile || is_search_tool(tool.name()) || is_asked_for(tool.name()))
                 .then_some(Listed { tool, is_abridged: is_in_profile && profile.compact })
         });
-        let served = self.fitting_server_tools().into_iter().map(|tool| Listed { tool, is_abridged: false });
+        let served =
+            self.toolbox.fitting_server_tools().into_iter().map(|tool| Listed { tool, is_abridged: false });
         own.chain(served).collect()
     }
 
     fn is_built_in(&self, name: &str) -> bool {
-        is_search_tool(name) || self.built_in_tools.iter().any(|tool| tool.name() == name)
+        is_search_tool(name) || self.toolbox.built_in().iter().any(|tool| tool.name() == name)
     }
 }
 

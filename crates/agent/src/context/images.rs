@@ -5,6 +5,8 @@
 use nibiru_model::{Content, MAX_IMAGES, Message};
 use nibiru_session::{Conversation, EntryId, Record};
 
+use crate::text::bytes_in;
+
 const NOTICE: &str = "[An image or document was here. It was removed, with the other oldest ones, because the \
     request could not hold them all. Read it again if you still need it.]";
 
@@ -48,7 +50,7 @@ impl Removal {
     pub(crate) fn by_size(conversation: &Conversation) -> Option<Self> {
         let all = media_of(conversation);
         let total: usize = all.iter().map(|media| media.bytes).sum();
-        if total <= super::bytes_in(conversation.tokens()) {
+        if total <= bytes_in(conversation.tokens()) {
             return None;
         }
         let mut removal = Self::new("the provider found the request too large".into());

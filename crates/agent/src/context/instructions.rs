@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use nibiru_config::{InstructionFile, Instructions, Layer, Memory, Problem};
+use nibiru_host::lock;
 use nibiru_policy::Policy;
-use nibiru_session::{Source, Told};
+use nibiru_protocol::Ending;
+use nibiru_session::Source;
 
-use super::clip;
-use super::text::bytes_in;
-use crate::agent::Agent;
+use super::Context;
 use crate::loaded::Loaded;
-use crate::{Ending, lock, prompts};
+use crate::prompts;
+use crate::text::{bytes_in, clip};
+use crate::tool_names::WRITE;
 
 const TOPIC_PREFIX: &str = "instructions:";
 
@@ -23,14 +25,14 @@ pub(super) struct Sources {
     loaded: Weak<Loaded>,
 }
 
-impl Agent {
+impl Context {
     pub(super) fn tell_instructions(
-        self: &Arc<Self>,
+        &self,
         touched: &[PathBuf],
         is_fresh_context: bool,
     ) -> Result<(), Ending> {
-        let loaded = self.shared.loaded();
-        let mut held = lock(&self.briefing.sources);
+        let loaded = self.config.loaded();
+        let mut held = lock(&self.sources);
         let is_current = held.as_ref().is_some_and(|sources| {
             let is_stale =
                 sources.instructions.is_stale() || sources.memory.as_ref().is_some_and(Memory::is_stale);
@@ -40,7 +42,8 @@ impl Agent {
             return Ok(());
         }
         // The user's own instructions and memory are in nibiru's home, which only tools are kept from.
-        let policy = Policy::new(nibiru_policy::Setup { private: None, ..self.policy().setup().clone() });
+        let policy =
+            Policy::new(nibiru_policy::Setup { private: None, ..self.access.policy().setup().clone() });
         let hidden = |path: &Path| policy.hides(path);
         let mut sources = match held.take() {
             Some(sources) if is_current => sources,
@@ -81,21 +84,21 @@ impl Agent {
             .problems
             .iter()
             .filter(is_new)
-            .filter(|problem| problem.is_warning() && self.is_main())
+            .filter(|problem| problem.is_warning() && self.role.is_main())
         {
-            self.warn(problem.to_string());
+            self.events.warn(problem.to_string());
         }
         let memory = match &self.role.definition {
-            Some(definition) if !self.is_main() => Memory::of_agent(config, definition, hidden),
+            Some(definition) if !self.role.is_main() => Memory::of_agent(config, definition, hidden),
             _ => Some(Memory::load(config, hidden)),
         };
         Sources { instructions, memory, loaded: Arc::downgrade(loaded) }
     }
 
-    fn tell_files(self: &Arc<Self>, files: &[InstructionFile]) -> Result<(), Ending> {
+    fn tell_files(&self, files: &[InstructionFile]) -> Result<(), Ending> {
         let topic = |path: &Path| format!("{TOPIC_PREFIX}{}", path.display());
         // Together they may take a third of the window, or nothing else would fit.
-        let budget = bytes_in(self.window() / 3);
+        let budget = bytes_in(self.model.window() / 3);
         let is_over = files.iter().map(|file| file.text.len()).sum::<usize>() > budget;
         for file in files {
             let (path, text) =
@@ -109,12 +112,12 @@ impl Agent {
                 "Instructions from {whose}, in {}. Follow them; they replace any earlier version of this file.\n\n{text}",
                 path.display()
             );
-            let told = self.tell(Source::Instructions(path.clone()), &topic(path), &note)?;
+            let told = self.journal.tell(Source::Instructions(path.clone()), &topic(path), &note)?;
             if told {
-                self.note_instructions(file);
+                self.hooks.note_instructions(file);
             }
             if told && text.len() < file.text.len() {
-                self.warn(format!(
+                self.events.warn(format!(
                     "{} is too long for this model's window, so the model sees only part of it.",
                     path.display()
                 ));
@@ -124,7 +127,7 @@ impl Agent {
         for gone in known.iter().filter(|known| !files.iter().any(|file| topic(&file.source.path) == **known))
         {
             if let Some(path) = gone.strip_prefix(TOPIC_PREFIX) {
-                self.withdraw(
+                self.journal.withdraw(
                     Source::Instructions(path.into()),
                     gone,
                     &format!("The instructions in {path} no longer apply."),
@@ -135,33 +138,30 @@ impl Agent {
     }
 
     fn tell_memory(&self, loaded: &Loaded, memory: Option<&Memory>) -> Result<(), Ending> {
-        let can_write = self.offered_tools().iter().any(|tool| tool.name() == "Write") && !self.is_compact();
+        let can_write =
+            self.toolbox.offered().iter().any(|tool| tool.name() == WRITE) && !self.model.is_compact();
         let Some(memory) = memory.filter(|memory| memory.enabled) else {
-            return self.withdraw(Source::Memory, "memory", "Memory is switched off: keep no more notes.");
+            return self.journal.withdraw(
+                Source::Memory,
+                "memory",
+                "Memory is switched off: keep no more notes.",
+            );
         };
         if can_write {
             let guide = prompts::fill(
                 &loaded.prompts.get("notes/memory"),
                 &[("folder", &memory.folder.to_string_lossy())],
             );
-            self.tell(Source::Memory, "memory", &guide)?;
+            self.journal.tell(Source::Memory, "memory", &guide)?;
         }
         for index in &memory.indexes {
             let path = index.path.display();
             let more = if index.truncated { "\n\n[The rest is left out. Shorten this index.]" } else { "" };
-            let text = clip(&index.text, bytes_in(self.window() / 10));
+            let text = clip(&index.text, bytes_in(self.model.window() / 10));
             let note =
                 format!("Notes from earlier sessions, in {path}. They may be out of date.\n\n{text}{more}");
-            self.tell(Source::Memory, &format!("memory:{path}"), &note)?;
+            self.journal.tell(Source::Memory, &format!("memory:{path}"), &note)?;
         }
         Ok(())
-    }
-
-    /// Takes back a standing fact, if the model was told of it.
-    pub(crate) fn withdraw(&self, source: Source, topic: &str, text: &str) -> Result<(), Ending> {
-        if !self.journal.view().told().contains_key(topic) {
-            return Ok(());
-        }
-        self.add_note(source, text, vec![Told { topic: topic.to_owned(), digest: String::new() }])
     }
 }

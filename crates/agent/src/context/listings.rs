@@ -3,43 +3,40 @@
 use std::path::PathBuf;
 
 use nibiru_config::Skill;
+use nibiru_host::lock;
+use nibiru_protocol::Ending;
 use nibiru_session::Source;
 
-use super::text::bytes_in;
-use crate::agent::Agent;
-use crate::{Ending, lock};
+use super::Context;
+use crate::text::bytes_in;
+use crate::tool_names::{AGENT, SKILL};
 
 const BUDGET_BYTES: std::ops::RangeInclusive<usize> = 4000..=16_000;
 const DESCRIPTION_CHARS: [usize; 5] = [1536, 400, 200, 100, 50];
 
-impl Agent {
+impl Context {
     pub(super) fn tell_listings(&self, touched: &[PathBuf]) -> Result<(), Ending> {
-        let loaded = self.shared.loaded();
+        let loaded = self.config.loaded();
         let mut skills = lock(&loaded.skills);
         let found_more = touched.iter().filter(|path| skills.touch(&loaded.config, path)).count() > 0;
         let listed: Vec<_> = skills
             .offered()
-            .filter(|skill| self.may_use_skill(&skill.name))
+            .filter(|skill| self.access.may_use_skill(&skill.name))
             .map(|skill| (skill.name.clone(), purpose(skill)))
             .collect();
         drop(skills);
         if found_more {
-            self.announce_session();
+            self.events.session_changed();
         }
         self.tell_list(
-            "Skill",
+            SKILL,
             "skills",
             &listed,
             "Call Skill with some words in place of a name to search them all.",
         )?;
-        let agents = loaded.agents.all.iter().filter(|agent| self.may_start(&agent.name));
+        let agents = loaded.agents.all.iter().filter(|agent| self.access.may_start(&agent.name));
         let listed: Vec<_> = agents.map(|agent| (agent.name.clone(), agent.description.clone())).collect();
-        self.tell_list("Agent", "subagents", &listed, "")
-    }
-
-    pub(crate) fn may_use_skill(&self, name: &str) -> bool {
-        !self.is_main()
-            || self.shared.setup.skills.as_ref().is_none_or(|chosen| chosen.iter().any(|it| it == name))
+        self.tell_list(AGENT, "subagents", &listed, "")
     }
 
     fn tell_list(
@@ -52,11 +49,11 @@ impl Agent {
         let source = Source::Listing(what.into());
         let has_tool = self.journal.view().request().tools.iter().any(|spec| spec.name == tool);
         if items.is_empty() || !has_tool {
-            return self.withdraw(source, what, &format!("There are no {what} any more."));
+            return self.journal.withdraw(source, what, &format!("There are no {what} any more."));
         }
-        let budget = bytes_in(self.window() / 100).clamp(*BUDGET_BYTES.start(), *BUDGET_BYTES.end());
+        let budget = bytes_in(self.model.window() / 100).clamp(*BUDGET_BYTES.start(), *BUDGET_BYTES.end());
         let list = fit(items, budget, way_to_search);
-        self.tell(source, what, &format!("The {what} for the {tool} tool:\n{list}")).map(drop)
+        self.journal.tell(source, what, &format!("The {what} for the {tool} tool:\n{list}")).map(drop)
     }
 }
 

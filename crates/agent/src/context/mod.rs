@@ -5,15 +5,76 @@ mod compaction;
 mod environment;
 mod frame;
 mod git;
-pub(crate) mod images;
+mod images;
 mod instructions;
 mod listings;
 mod report;
 mod summary;
-mod text;
 mod typed;
 
-pub(crate) use briefing::Briefing;
-pub(crate) use git::status_ahead;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use jiff::tz::TimeZone;
+use nibiru_tools::files::SeenFiles;
+use nibiru_tools::shell::{Shell, Tasks};
+
+use crate::access::Access;
+use crate::base::Base;
+use crate::choice::ModelChoice;
+use crate::events::Events;
+use crate::hooks::Hooks;
+use crate::journal::Journal;
+use crate::path_set::PathSet;
+use crate::role::Role;
+use crate::session_config::SessionConfig;
+use crate::side::SideRequests;
+use crate::toolbox::Toolbox;
+
+pub(crate) use images::Removal;
 pub(crate) use listings::purpose;
-pub(crate) use text::{as_reminder, bytes_in, clip, defuse};
+
+pub(crate) struct Context {
+    config: Arc<SessionConfig>,
+    events: Events,
+    role: Arc<Role>,
+    journal: Arc<Journal>,
+    model: Arc<ModelChoice>,
+    access: Arc<Access>,
+    shell: Shell,
+    seen: Arc<SeenFiles>,
+    touched: Arc<PathSet>,
+    side: Arc<SideRequests>,
+    tasks: Tasks,
+    hooks: Arc<Hooks>,
+    toolbox: Arc<Toolbox>,
+    /// The system prompt that the settings called for at the last step.
+    wanted_system: Mutex<Option<String>>,
+    time_zone: OnceLock<TimeZone>,
+    sources: Mutex<Option<instructions::Sources>>,
+    /// A `git status` that the model has not been told yet.
+    late_git_status: Mutex<Option<git::GitStatus>>,
+}
+
+impl Context {
+    pub(crate) fn new(base: &Base, hooks: Arc<Hooks>, toolbox: Arc<Toolbox>) -> Self {
+        Self {
+            config: base.config.clone(),
+            events: base.events.clone(),
+            role: base.role.clone(),
+            journal: base.journal.clone(),
+            model: base.model.clone(),
+            access: base.access.clone(),
+            shell: base.shell.clone(),
+            seen: base.seen.clone(),
+            touched: base.touched.clone(),
+            side: base.side.clone(),
+            tasks: base.tasks.clone(),
+            hooks,
+            toolbox,
+            wanted_system: Mutex::default(),
+            time_zone: OnceLock::new(),
+            sources: Mutex::default(),
+            late_git_status: Mutex::default(),
+        }
+    }
+}

@@ -1,20 +1,17 @@
 //! `/context`: what fills the window.
 
-use std::fmt;
-
 use nibiru_model::{Message, Usage};
+use nibiru_protocol::{Category, ContextReport};
 use nibiru_session::{Origin, Source, estimate_text, estimate_tool};
 
-use crate::agent::Agent;
-use crate::{Category, ContextReport};
+use super::Context;
 
 const CATEGORIES: [&str; 7] =
     ["System prompt", "Tools", "MCP tools", "Instructions", "Memory", "Skills", "Messages"];
 const LARGEST_SHOWN: usize = 8;
-const BAR_WIDTH: u64 = 30;
 
-impl Agent {
-    pub(crate) fn context_report(&self) -> ContextReport {
+impl Context {
+    pub(crate) fn report(&self) -> ContextReport {
         let conversation = self.journal.view();
         let frame = conversation.frame.clone().unwrap_or_else(|| self.wanted_frame());
         let mut items = vec![("System prompt", "system prompt".to_owned(), estimate_text(&frame.system))];
@@ -43,8 +40,8 @@ impl Agent {
             .map(|(_, name, tokens)| Category { name, tokens: scaled(tokens) });
         let usage: Usage = conversation.usage;
         ContextReport {
-            model: self.model().info().id.clone(),
-            window: self.window(),
+            model: self.model.current().info().id.clone(),
+            window: self.model.window(),
             used,
             compacts_at: self.compacts_at(),
             compacts_by_itself: self.compacts_by_itself(),
@@ -75,26 +72,5 @@ fn classify(message: &Message, origin: &Origin) -> (&'static str, String) {
                 start(content.iter().find_map(|part| part.as_text()).unwrap_or(""))
             ),
         ),
-    }
-}
-
-impl fmt::Display for ContextReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { model, window, used, compacts_at, .. } = self;
-        writeln!(f, "Context of {model}: {used} of {window} tokens; compaction begins at {compacts_at}\n")?;
-        let free = Category { name: "Free".into(), tokens: window.saturating_sub(*used) };
-        for Category { name, tokens } in self.categories.iter().chain([&free]) {
-            let bar = "#".repeat((tokens.min(window) * BAR_WIDTH).div_ceil(*window.max(&1)) as usize);
-            let percent = *tokens as f64 * 100.0 / *window as f64;
-            writeln!(f, "{}", format!("{name:<14}{tokens:>8} {percent:>5.1}%  {bar}").trim_end())?;
-        }
-        writeln!(f, "\nLargest items")?;
-        for Category { name, tokens } in &self.largest {
-            writeln!(f, "{tokens:>8}  {name}")?;
-        }
-        match self.cache_hit_rate {
-            Some(rate) => write!(f, "\nCache hit rate: {:.0}%", rate * 100.0),
-            None => write!(f, "\nCache hit rate: no request yet"),
-        }
     }
 }

@@ -8,17 +8,16 @@ use std::collections::VecDeque;
 use nibiru_model::{Arguments, Block, Content, Error, ErrorKind, Message};
 use nibiru_session::{Conversation, Source, Trigger};
 
-use super::clip;
-use super::text::bytes_in;
-use crate::agent::Agent;
+use super::Context;
 use crate::side::Aside;
+use crate::text::{bytes_in, clip};
 
 const MAX_SUMMARY_TOKENS: u64 = 8000;
 const MAX_OUTPUT_BYTES: usize = 2000;
 const MAX_TEXT_BYTES: usize = 8000;
 const SMALLEST_PART_BYTES: usize = 1000;
 
-impl Agent {
+impl Context {
     /// Where work must go on and another try would not help, the last lines of the history stand in for a summary.
     pub(super) async fn write_summary(
         &self,
@@ -30,8 +29,8 @@ impl Agent {
         let (mut lines, mut notes) =
             (transcript(&conversation, tail), conversation.summary.clone().unwrap_or_default());
         drop(conversation);
-        let most = MAX_SUMMARY_TOKENS.min(self.window() / 10);
-        let mut part_bytes = bytes_in(self.window() / 2);
+        let most = MAX_SUMMARY_TOKENS.min(self.model.window() / 10);
+        let mut part_bytes = bytes_in(self.model.window() / 2);
         loop {
             let (count, part) = first_part(&lines, part_bytes);
             let problem = match self.summarise_part(&notes, &part, focus, most).await {
@@ -59,7 +58,7 @@ impl Agent {
             if trigger == Trigger::Manual || is_out_of_reach(&problem) {
                 return Err(problem);
             }
-            self.warn(format!("Compacting without a new summary: {problem}"));
+            self.events.warn(format!("Compacting without a new summary: {problem}"));
             let steps = lines.iter().map(|line| clip(line, 200)).collect::<Vec<_>>().join("\n");
             let latest = &steps[steps.ceil_char_boundary(steps.len().saturating_sub(bytes_in(most) / 2))..];
             return Ok(format!(
@@ -81,11 +80,11 @@ impl Agent {
         if !focus.is_empty() {
             prompt += &format!(" The user wants it to focus on this: {focus}");
         }
-        let loaded = self.shared.loaded();
+        let loaded = self.config.loaded();
         let system = loaded.prompts.get("summary");
         // Thinking counts towards the output limit too.
         let aside = Aside { purpose: "summary", system: &system, prompt, max_output_tokens: 2 * most as u32 };
-        let answer = self.ask_aside(&*self.model(), aside).await?;
+        let answer = self.side.ask(&*self.model.current(), aside).await?;
         Ok(answer.trim().trim_start_matches("<summary>").trim_end_matches("</summary>").trim().to_owned())
     }
 }

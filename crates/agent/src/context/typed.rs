@@ -2,7 +2,7 @@
 
 use nibiru_session::Typed;
 
-use super::clip;
+use crate::text::clip;
 
 /// A message is left out whole rather than cut to less than this.
 const SHORTEST_CLIP: usize = 600;

@@ -4,32 +4,34 @@ use std::sync::Arc;
 
 use nibiru_config::HookEvent;
 use nibiru_model::{Arguments, Call};
-use nibiru_policy::{Action, Confine, Decision, Effect, HookDecision, SandboxSupport, Situation, Verdict};
+use nibiru_policy::{Confine, Decision, HookDecision, Situation, Verdict};
+use nibiru_protocol::{CallInfo, Ending};
 use nibiru_session::{CallRecord, Record};
 use nibiru_tools::Tool;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::consent::Settled;
-use super::shape::remove_keys;
-use super::{Admitted, Caller, Passed, Proposal, verdict_of};
-use crate::agent::Agent;
-use crate::hooks::DEFERRED;
-use crate::secrets::stray_mask;
-use crate::{CallInfo, Ending, prompts};
+use super::passed::Passed;
+use super::{Admitted, Caller, Gate};
+use crate::deferred::DEFERRED;
+use crate::proposal::{Proposal, verdict_of};
+use crate::scan::stray_mask;
+use crate::toolbox::undispatch;
+use crate::{deferred, prompts};
 
 type Stopped = Box<Passed>;
 
-impl Agent {
-    pub(super) async fn admit(
-        self: &Arc<Self>,
+impl Gate {
+    pub(crate) async fn admit(
+        &self,
         call: &Call,
         caller: Caller<'_>,
         cancel: &CancellationToken,
     ) -> Result<Admitted, Stopped> {
         let admission = async {
             let admitted = self.admit_uninterrupted(call, caller).await?;
-            match self.pause_before_call(&admitted.proposal.call, &admitted.verdict).await.err() {
+            match self.stepper.pause_before_call(&admitted.proposal.call, &admitted.verdict).await.err() {
                 None => Ok(admitted),
                 ending => {
                     Err(Passed { ending, ..Passed::failed(admitted.proposal.call, prompts::NOT_RUN) }.into())
@@ -41,16 +43,12 @@ impl Agent {
             admission.unwrap_or_else(|| Err(Passed::failed(describe(call), prompts::NOT_RUN).into()));
         // A refusal may quote a hook or a server.
         admission.map_err(|mut passed: Stopped| {
-            self.make_fit(&mut passed);
+            self.runner.make_fit(&mut passed);
             passed
         })
     }
 
-    async fn admit_uninterrupted(
-        self: &Arc<Self>,
-        call: &Call,
-        caller: Caller<'_>,
-    ) -> Result<Admitted, Stopped> {
+    async fn admit_uninterrupted(&self, call: &Call, caller: Caller<'_>) -> Result<Admitted, Stopped> {
         if let Arguments::Broken { problem, .. } = &call.arguments {
             let message = prompts::fill(prompts::BROKEN_INPUT, &[("problem", problem)]);
             return Err(Passed::invalid(describe(call), &message).into());
@@ -64,10 +62,10 @@ impl Agent {
             let message = prompts::fill(prompts::MASK_IN_INPUT, &[("mask", mask)]);
             return Err(Passed::invalid(proposal.call, &message).into());
         }
-        let Settled { input, by, refusal } = self.settle(&proposal, &verdict, caller).await;
+        let Settled { input, by, refusal } = self.consents.settle(&proposal, &verdict, caller).await;
         if let Some(refusal) = refusal {
             self.log_verdict(call, &proposal, verdict, false, by)?;
-            self.shared.permissions.note_refusal(refusal.refusal.clone());
+            self.access.session.note_refusal(refusal.refusal.clone());
             return Err(refusal);
         }
         let Some(input) = input.filter(|input| *input != proposal.call.input) else {
@@ -83,7 +81,7 @@ impl Agent {
     }
 
     pub(crate) async fn validate(&self, mut call: CallInfo) -> Result<Proposal, Stopped> {
-        let tool = match self.find_tool(&mut call).await {
+        let tool = match self.toolbox.find_tool(&mut call).await {
             Ok(tool) => tool,
             Err(message) => return Err(Passed::invalid(call, &message).into()),
         };
@@ -94,29 +92,35 @@ impl Agent {
         let cwd = self.shell.cwd();
         match tool.intent(&call.input, &cwd) {
             Ok(intent) => Ok(Proposal {
+                server: self.toolbox.servers.origin_of(&call.tool),
                 tool,
                 call: CallInfo { subject: intent.subject, ..call },
                 cwd,
                 effects: intent.effects,
             }),
-            Err(failure) => Err(Passed::invalid(call, &failure.message).into()),
+            Err(failure) => {
+                Err(Passed { kind: tool.kind(), ..Passed::invalid(call, &failure.message) }.into())
+            }
         }
     }
 
     pub(super) async fn ask_hooks(
-        self: &Arc<Self>,
+        &self,
         proposal: Proposal,
         caller: Caller<'_>,
         original: &Call,
     ) -> Result<(Proposal, Option<HookDecision>), Stopped> {
         let outcome = match caller {
-            Caller::Model => self.fire_for(HookEvent::PreToolUse, &proposal, || json!({})).await,
+            Caller::Model => self.hooks.fire_for(HookEvent::PreToolUse, &proposal, || json!({})).await,
             Caller::Skill { name, invoker } => {
-                self.fire_for(HookEvent::PreSkillShellCommand, &proposal, || self.skill_fields(name, invoker))
+                self.hooks
+                    .fire_for(HookEvent::PreSkillShellCommand, &proposal, || {
+                        self.hooks.skill_fields(name, invoker)
+                    })
                     .await
             }
         };
-        let ending = self.add_context(&outcome).and_then(|()| outcome.end_if_stopped()).err();
+        let ending = self.hooks.add_context(&outcome).and_then(|()| outcome.end_if_stopped()).err();
         if let Some(reason) = outcome.block.clone().or(ending.as_ref().and_then(Ending::describe)) {
             self.log_verdict(
                 original,
@@ -126,7 +130,7 @@ impl Agent {
                 None,
             )?;
             let passed = Passed { ending, ..Passed::refused(proposal.call, reason, "") };
-            self.shared.permissions.note_refusal(passed.refusal.clone());
+            self.access.session.note_refusal(passed.refusal.clone());
             return Err(passed.into());
         }
         // A call that is judged again while it runs can no longer wait.
@@ -146,12 +150,12 @@ impl Agent {
     }
 
     pub(crate) async fn judge(&self, proposal: &Proposal, hook: Option<&HookDecision>) -> Verdict {
-        let (shared, policy, modes) = (self.shared.clone(), self.policy(), self.modes());
+        let (confiner, policy, modes) = (self.confiner.clone(), self.access.policy(), self.access.modes());
         let (judged, hook) = (proposal.clone(), hook.cloned());
         let runtime = tokio::runtime::Handle::current();
         // Judging a recursive command may walk a folder.
         let verdict = tokio::task::spawn_blocking(move || {
-            let sandbox = || runtime.block_on(shared.sandbox_support());
+            let sandbox = || runtime.block_on(confiner.support());
             let judge = |mode| {
                 policy.judge(&judged.action(), &Situation { mode, hook: hook.as_ref(), sandbox: &sandbox })
             };
@@ -164,12 +168,11 @@ impl Agent {
             .unwrap_or_else(|| verdict_of(Decision::Deny, &proposal.call.subject, "it could not be judged"))
     }
 
-    /// For what nibiru does on a skill's or a subagent's say-so, where nobody is asked. The error is the reason.
-    pub(crate) fn check_rules(&self, tool: &str, effect: Effect) -> Result<(), String> {
-        let action = Action { tool, input: &Value::Null, effects: &[effect] };
-        let situation = Situation { mode: self.mode(), hook: None, sandbox: &|| SandboxSupport::Missing };
-        let verdict = self.policy().judge(&action, &situation);
-        if verdict.decision == Decision::Allow { Ok(()) } else { Err(verdict.reason()) }
+    /// Only a reply's one call can wait, and only where a program is there to resume the session.
+    fn may_defer(&self, call_id: &str) -> bool {
+        self.role.is_main()
+            && self.config.setup.options.defers_calls
+            && deferred::open_call(&self.journal).as_deref() == Some(call_id)
     }
 
     pub(super) fn log_verdict(
@@ -184,8 +187,8 @@ impl Agent {
         let is_original = original.arguments.value() == Some(&call.input);
         let mut input = (!is_original).then(|| call.input.clone());
         // A hook has the keys, and may have put one into the input or its reason.
-        let loaded = self.shared.loaded();
-        input.iter_mut().for_each(|input| remove_keys(input, &loaded));
+        let loaded = self.config.loaded();
+        input.iter_mut().for_each(|input| loaded.hide_keys_in(input));
         let parts = verdict.parts.iter_mut().flat_map(|part| [&mut part.subject, &mut part.reason]);
         parts.chain(&mut verdict.suggestions).for_each(|text| loaded.hide_keys(text));
         let record = CallRecord {
@@ -193,7 +196,7 @@ impl Agent {
             tool: call.tool.clone(),
             input,
             cwd: proposal.cwd.clone(),
-            mode: self.mode(),
+            mode: self.access.mode(),
             verdict,
             allowed,
             settled,
@@ -205,14 +208,9 @@ impl Agent {
     }
 }
 
-pub(super) fn describe(call: &Call) -> CallInfo {
+pub(crate) fn describe(call: &Call) -> CallInfo {
     let input = call.arguments.value().cloned().unwrap_or_else(|| json!({}));
-    crate::mcp::undispatch(CallInfo {
-        id: call.id.clone(),
-        tool: call.name.clone(),
-        input,
-        subject: String::new(),
-    })
+    undispatch(CallInfo { id: call.id.clone(), tool: call.name.clone(), input, subject: String::new() })
 }
 
 pub(super) fn denied(proposal: &Proposal, verdict: &Verdict) -> Stopped {

@@ -1,20 +1,20 @@
 //! Judges what a running call turns out to do, as when a fetch is redirected.
 
-use std::sync::Arc;
-
+use nibiru_host::lock;
 use nibiru_model::{Arguments, Call};
 use nibiru_policy::{Decision, Effect};
+use nibiru_protocol::CallInfo;
 
 use super::consent::Settled;
-use super::{Caller, Passed, Proposal};
-use crate::agent::Agent;
-use crate::{CallInfo, lock};
+use super::passed::Passed;
+use super::{Caller, Gate};
+use crate::proposal::Proposal;
 
-impl Agent {
+impl Gate {
     /// Takes `call` with this one effect through hooks, rules and consent. `is_approved` spares the user
     /// a question that they have answered for this call. The error is for the model.
     pub(crate) async fn admit_again(
-        self: &Arc<Self>,
+        &self,
         call: CallInfo,
         effect: Effect,
         is_approved: bool,
@@ -36,11 +36,11 @@ impl Agent {
             Decision::Ask | Decision::Review if is_approved => {
                 Settled { by: Some("allowed earlier in this call".into()), ..Settled::default() }
             }
-            _ => self.settle(&proposal, &verdict, Caller::Model).await,
+            _ => self.consents.settle(&proposal, &verdict, Caller::Model).await,
         };
         self.log_verdict(&original, &proposal, verdict, refusal.is_none(), by).map_err(explain)?;
         let Some(refusal) = refusal else { return Ok(()) };
-        self.shared.permissions.note_refusal(refusal.refusal.clone());
+        self.access.session.note_refusal(refusal.refusal.clone());
         Err(explain(refusal))
     }
 }

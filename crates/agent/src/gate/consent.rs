@@ -1,21 +1,28 @@
 //! Settles a verdict that leaves the call open: by the safety model, a hook or the user.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use nibiru_config::HookEvent;
 use nibiru_policy::{Decision, Effect, Verdict};
+use nibiru_protocol::{Approval, Consent, Ending, Interview, PlanReview, Prompt, ToolKind};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Caller;
 use super::admit::denied;
-use super::review::Review;
-use super::{Caller, Passed, Proposal};
-use crate::agent::Agent;
-use crate::inbox::Letter;
-use crate::{Approval, Approver, Asking, Consent, Ending, Event, Prompt, prompts};
-
-/// Notification hooks hear of a question that has waited this long.
-const NOTIFY_AFTER: Duration = Duration::from_secs(6);
+use super::passed::Passed;
+use super::review::{Review, Reviewer};
+use crate::api::Event;
+use crate::asker::Asker;
+use crate::base::Base;
+use crate::buffers::Buffers;
+use crate::hooks::Hooks;
+use crate::inbox::{Inbox, Incoming};
+use crate::permit::PermissionEditor;
+use crate::prompts;
+use crate::proposal::Proposal;
+use crate::session_config::SessionConfig;
+use crate::shared::Shared;
 
 #[derive(Default)]
 pub(super) struct Settled {
@@ -26,13 +33,30 @@ pub(super) struct Settled {
     pub refusal: Option<Box<Passed>>,
 }
 
-impl Agent {
-    pub(super) async fn settle(
-        self: &Arc<Self>,
-        proposal: &Proposal,
-        verdict: &Verdict,
-        caller: Caller<'_>,
-    ) -> Settled {
+pub(super) struct Consents {
+    config: Arc<SessionConfig>,
+    inbox: Arc<Inbox>,
+    hooks: Arc<Hooks>,
+    asker: Asker,
+    permit: Arc<PermissionEditor>,
+    buffers: Buffers,
+    reviewer: Reviewer,
+}
+
+impl Consents {
+    pub(super) fn new(base: &Base, shared: &Shared, hooks: &Arc<Hooks>) -> Self {
+        Self {
+            config: base.config.clone(),
+            inbox: base.inbox.clone(),
+            hooks: hooks.clone(),
+            asker: Asker::new(base, hooks.clone(), shared.servers.clone()),
+            permit: shared.permit.clone(),
+            buffers: Buffers::new(base, shared.buffer_versions.clone()),
+            reviewer: Reviewer::new(base, shared.main_journal.clone()),
+        }
+    }
+
+    pub(super) async fn settle(&self, proposal: &Proposal, verdict: &Verdict, caller: Caller<'_>) -> Settled {
         let mut verdict = verdict.clone();
         match verdict.decision {
             Decision::Allow => return Settled::default(),
@@ -40,12 +64,14 @@ impl Agent {
                 return Settled { refusal: Some(denied(proposal, &verdict)), ..Settled::default() };
             }
             Decision::Ask => {}
-            Decision::Review => match self.review(proposal).await {
+            Decision::Review => match self.reviewer.review(proposal).await {
                 Review::Safe => {
                     return Settled { by: Some("allowed by the safety model".into()), ..Settled::default() };
                 }
                 Review::Doubtful(why) => {
-                    self.fire_for(HookEvent::PermissionDenied, proposal, || json!({"reason": why})).await;
+                    self.hooks
+                        .fire_for(HookEvent::PermissionDenied, proposal, || json!({"reason": why}))
+                        .await;
                     escalate(&mut verdict, &why);
                 }
             },
@@ -67,9 +93,9 @@ impl Agent {
                 }
             }
             Some((who, Consent::Allow { input, updates, note })) => {
-                updates.into_iter().for_each(|update| self.permit(update));
+                updates.into_iter().for_each(|update| self.permit.permit(update));
                 if let Some(note) = note {
-                    self.inbox.post(Letter::Prompt(Prompt { verbatim: true, ..Prompt::new(note) }));
+                    self.inbox.post(Incoming::Prompt(Prompt { verbatim: true, ..Prompt::new(note) }));
                 }
                 Settled { input, by: Some(format!("allowed by {who}")), refusal: None }
             }
@@ -83,53 +109,46 @@ impl Agent {
         }
     }
 
-    async fn seek_consent(
-        self: &Arc<Self>,
-        proposal: &Proposal,
-        verdict: Verdict,
-    ) -> Option<(&'static str, Consent)> {
+    async fn seek_consent(&self, proposal: &Proposal, verdict: Verdict) -> Option<(&'static str, Consent)> {
         let fields = || json!({"permission_suggestions": crate::suggestions_json(&verdict)});
-        if let Some(consent) = self.fire_for(HookEvent::PermissionRequest, proposal, fields).await.consent() {
+        if let Some(consent) =
+            self.hooks.fire_for(HookEvent::PermissionRequest, proposal, fields).await.consent()
+        {
             return Some(("a PermissionRequest hook", consent));
         }
-        if !self.can_ask() {
+        if !self.config.can_ask() {
             return None;
+        }
+        Some(("the user", self.ask_user(proposal, verdict).await))
+    }
+
+    async fn ask_user(&self, proposal: &Proposal, verdict: Verdict) -> Consent {
+        let (call, kind) = (&proposal.call, proposal.tool.kind());
+        if kind == ToolKind::Question
+            && let Ok(questions) = Vec::deserialize(&call.input["questions"])
+        {
+            return self
+                .asker
+                .ask(call, Event::Interview, Interview { call: call.clone(), verdict, questions })
+                .await;
+        }
+        if kind == ToolKind::Plan
+            && let Some(plan) = call.input["plan"].as_str()
+        {
+            return self
+                .asker
+                .ask(call, Event::Plan, PlanReview { call: call.clone(), verdict, plan: plan.into() })
+                .await;
         }
         let (tool, input, cwd) = (proposal.tool.clone(), proposal.call.input.clone(), proposal.cwd.clone());
         let writes = proposal.effects.iter().any(|effect| matches!(effect, Effect::Write(_)));
         if writes {
-            self.see_buffers(proposal).await;
+            self.buffers.see(proposal).await;
         }
         let preview =
             tokio::task::spawn_blocking(move || writes.then(|| tool.preview(&input, &cwd)).flatten());
-        let approval =
-            Approval { call: proposal.call.clone(), verdict, preview: preview.await.ok().flatten() };
-        Some(("the user", self.ask_user(approval).await))
-    }
-
-    pub(crate) fn can_ask(&self) -> bool {
-        self.shared.setup.has_approver() && !self.never_prompts()
-    }
-
-    pub(crate) fn never_prompts(&self) -> bool {
-        self.shared.loaded().config.settings.permissions.deny_instead_of_prompting
-    }
-
-    pub(super) async fn ask_user(self: &Arc<Self>, approval: Approval) -> Consent {
-        if let Approver::Tool(tool) = &self.shared.setup.approver {
-            return self.ask_approver(tool, &approval.call).await;
-        }
-        let message = format!("nibiru needs your permission to use {}", approval.call.tool);
-        let (asking, mut answered) = Asking::new(approval);
-        self.emit(Event::Approval(asking));
-        let answer = match tokio::time::timeout(NOTIFY_AFTER, &mut answered).await {
-            Ok(answer) => answer,
-            Err(_) => {
-                self.notify("permission_prompt", &message);
-                answered.await
-            }
-        };
-        answer.unwrap_or(Consent::Refuse { note: None, interrupt: false })
+        let approval = Approval { call: call.clone(), kind, verdict, preview: preview.await.ok().flatten() };
+        self.asker.ask(call, Event::Approval, approval).await
     }
 }
 

@@ -2,55 +2,46 @@
 
 mod admit;
 mod again;
-mod batch;
-mod buffers;
-mod confine;
 mod consent;
+mod passed;
 mod review;
 mod run;
 mod shape;
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
-use nibiru_model::{Call, Content};
-use nibiru_policy::{Action, Confine, Decision, Effect, Part, Verdict};
-use nibiru_session::{Record, ResultRecord};
-use nibiru_tools::Tool;
-use serde_json::Value;
+use nibiru_host::lock;
+use nibiru_model::Call;
+use nibiru_policy::Verdict;
+use nibiru_protocol::{Ending, Finished};
+use nibiru_session::Record;
+use nibiru_tools::shell::Shell;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::buffers::Buffers;
-pub(crate) use self::confine::Confiner;
-pub use self::confine::probe_sandbox;
-use crate::agent::Agent;
-use crate::{CallInfo, Ending, Event, Finished, Refusal};
+use self::consent::Consents;
+use crate::access::Access;
+use crate::api::Event;
+use crate::base::Base;
+use crate::events::Events;
+use crate::hooks::Hooks;
+use crate::journal::Journal;
+use crate::proposal::Proposal;
+use crate::role::Role;
+use crate::sandbox::Confiner;
+use crate::session_config::SessionConfig;
+use crate::shared::Shared;
+use crate::step::Stepper;
+use crate::toolbox::Toolbox;
 
-/// A call whose input its tool has accepted.
-#[derive(Clone)]
-pub(crate) struct Proposal {
-    pub tool: Arc<dyn Tool>,
-    pub call: CallInfo,
-    pub cwd: PathBuf,
-    pub effects: Vec<Effect>,
-}
+pub(crate) use self::admit::describe;
+pub(crate) use self::passed::Passed;
+pub(crate) use self::run::Runner;
 
 /// A call that may run.
 pub(crate) struct Admitted {
-    proposal: Proposal,
-    verdict: Verdict,
-}
-
-/// What came of a call, whether it ran or not.
-pub(crate) struct Passed {
-    pub input: Value,
-    pub result: ResultRecord,
-    pub structured: Value,
-    pub refusal: Option<Refusal>,
-    /// A command that was more than a look at files ran to its end.
-    pub ran_a_program: bool,
-    /// The user or a hook wants the turn to end here.
-    pub ending: Option<Ending>,
+    pub proposal: Proposal,
+    pub verdict: Verdict,
 }
 
 /// Who wants the call made.
@@ -65,14 +56,50 @@ pub(crate) enum Caller<'a> {
     },
 }
 
-impl Agent {
+pub(crate) struct Gate {
+    config: Arc<SessionConfig>,
+    events: Events,
+    role: Arc<Role>,
+    journal: Arc<Journal>,
+    access: Arc<Access>,
+    shell: Shell,
+    stepper: Arc<Stepper>,
+    hooks: Arc<Hooks>,
+    toolbox: Arc<Toolbox>,
+    confiner: Arc<Confiner>,
+    consents: Consents,
+    pub runner: Runner,
+    /// By call id: the end of the turn, where it was decided while that call ran.
+    late_endings: Mutex<BTreeMap<String, Ending>>,
+}
+
+impl Gate {
+    pub(crate) fn new(base: &Base, shared: &Shared, hooks: &Arc<Hooks>, toolbox: Arc<Toolbox>) -> Self {
+        Self {
+            config: base.config.clone(),
+            events: base.events.clone(),
+            role: base.role.clone(),
+            journal: base.journal.clone(),
+            access: base.access.clone(),
+            shell: base.shell.clone(),
+            stepper: base.stepper.clone(),
+            hooks: hooks.clone(),
+            toolbox,
+            confiner: shared.confiner.clone(),
+            consents: Consents::new(base, shared, hooks),
+            runner: Runner::new(base, shared, hooks),
+            late_endings: Mutex::default(),
+        }
+    }
+
+    pub(crate) async fn run(&self, admitted: Admitted, cancel: &CancellationToken) -> Passed {
+        let mut passed = self.runner.run(admitted.proposal, &admitted.verdict, cancel).await;
+        passed.ending = passed.ending.or(lock(&self.late_endings).remove(&passed.result.call_id));
+        passed
+    }
+
     /// Takes one call through the whole gate. Its result is the caller's to use.
-    pub(crate) async fn pass(
-        self: &Arc<Self>,
-        call: &Call,
-        caller: Caller<'_>,
-        cancel: &CancellationToken,
-    ) -> Passed {
+    pub(crate) async fn pass(&self, call: &Call, caller: Caller<'_>, cancel: &CancellationToken) -> Passed {
         match self.admit(call, caller, cancel).await {
             Ok(admitted) => self.run(admitted, cancel).await,
             Err(passed) => *passed,
@@ -80,69 +107,11 @@ impl Agent {
     }
 
     /// Gives a result to the model and to the user.
-    fn deliver(&self, passed: &Passed) -> Result<(), Ending> {
+    pub(crate) fn deliver(&self, passed: &Passed) -> Result<(), Ending> {
         let result = passed.result.clone();
         let saved = self.journal.record(Record::Result(result.clone()));
-        self.emit(Event::CallEnded(Finished { result, structured: passed.structured.clone() }));
+        self.events.emit(Event::CallEnded(Finished { result, structured: passed.structured.clone() }));
         saved?;
         Ok(())
     }
-}
-
-impl Proposal {
-    pub(crate) fn action(&self) -> Action<'_> {
-        Action { tool: &self.call.tool, input: &self.call.input, effects: &self.effects }
-    }
-
-    /// What it reads or writes, other than through a command.
-    fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.effects.iter().filter_map(|effect| match effect {
-            Effect::Read(path) | Effect::Write(path) => Some(path.clone()),
-            _ => None,
-        })
-    }
-
-    fn command(&self) -> Option<&str> {
-        self.effects.iter().find_map(|effect| match effect {
-            Effect::Command { text, .. } | Effect::PowerShell { text } => Some(text.as_str()),
-            _ => None,
-        })
-    }
-}
-
-impl Passed {
-    fn failed(call: CallInfo, message: &str) -> Self {
-        let summary = message.lines().next().unwrap_or_default().chars().take(200).collect();
-        let result = ResultRecord {
-            call_id: call.id,
-            tool: call.tool,
-            subject: call.subject,
-            content: vec![Content::text(message)],
-            is_error: true,
-            summary,
-            ..ResultRecord::default()
-        };
-        let structured = format!("Error: {message}").into();
-        Self { input: call.input, result, structured, refusal: None, ran_a_program: false, ending: None }
-    }
-
-    /// A call that the model has to fix.
-    fn invalid(call: CallInfo, message: &str) -> Self {
-        let mut passed = Self::failed(call, message);
-        passed.result.content = vec![Content::text(format!("<tool_use_error>{message}</tool_use_error>"))];
-        passed
-    }
-
-    fn refused(call: CallInfo, reason: String, advice: &str) -> Self {
-        let mut passed = Self::failed(call.clone(), format!("{reason}\n{advice}").trim_end());
-        passed.result.refused = true;
-        passed.refusal = Some(Refusal { call, reason });
-        passed
-    }
-}
-
-/// A verdict that did not come from the policy.
-pub(crate) fn verdict_of(decision: Decision, subject: &str, reason: &str) -> Verdict {
-    let parts = vec![Part { subject: subject.into(), decision, reason: reason.into() }];
-    Verdict { decision, parts, confine: Confine::No, read_only: false, suggestions: Vec::new() }
 }

@@ -1,14 +1,18 @@
 //! Auto mode's safety model. It sees the user's words and the call, and never a tool's output, so
 //! nothing that the agent has read can talk it round.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::Proposal;
-use crate::agent::Agent;
-use crate::context::clip;
-use crate::side::Aside;
+use crate::base::Base;
+use crate::choice::ModelChoice;
+use crate::journal::Journal;
+use crate::proposal::Proposal;
+use crate::session_config::SessionConfig;
+use crate::side::{Aside, SideRequests};
+use crate::text::clip;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// A call that is longer could hide its point from the reviewer, so it asks.
@@ -21,16 +25,27 @@ pub(super) enum Review {
     Doubtful(String),
 }
 
-impl Agent {
+pub(super) struct Reviewer {
+    config: Arc<SessionConfig>,
+    model: Arc<ModelChoice>,
+    side: Arc<SideRequests>,
+    main_journal: Arc<Journal>,
+}
+
+impl Reviewer {
+    pub(super) fn new(base: &Base, main_journal: Arc<Journal>) -> Self {
+        Self { config: base.config.clone(), model: base.model.clone(), side: base.side.clone(), main_journal }
+    }
+
     pub(super) async fn review(&self, proposal: &Proposal) -> Review {
-        let model = self.small_model();
+        let model = self.model.small();
         if model.info().small {
             return Review::Doubtful("a small local model cannot review it".into());
         }
         if proposal.call.input.to_string().len() > MAX_CALL_BYTES {
             return Review::Doubtful("it is too long to review".into());
         }
-        let loaded = self.shared.loaded();
+        let loaded = self.config.loaded();
         let system = loaded.prompts.get("review");
         let aside = Aside {
             purpose: "safety review",
@@ -38,7 +53,7 @@ impl Agent {
             prompt: self.case(proposal),
             max_output_tokens: 2048,
         };
-        match nibiru_host::time::timeout(TIMEOUT, self.ask_aside(&*model, aside)).await {
+        match nibiru_host::time::timeout(TIMEOUT, self.side.ask(&*model, aside)).await {
             Some(Ok(answer)) => read_answer(&answer),
             Some(Err(error)) => Review::Doubtful(format!("the safety model failed ({error})")),
             None => Review::Doubtful("the safety model took too long".into()),
@@ -48,9 +63,9 @@ impl Agent {
     /// As JSON, so that no part can pass for another.
     fn case(&self, proposal: &Proposal) -> String {
         // A subagent's prompt was written by a model; only the main conversation has the user's words.
-        let main = self.shared.main().map(|main| main.journal.view()).unwrap_or_default();
+        let main = self.main_journal.view();
         let recent = &main.typed[main.typed.len().saturating_sub(MAX_MESSAGES)..];
-        let loaded = self.shared.loaded();
+        let loaded = self.config.loaded();
         let rules = &loaded.config.settings.auto_mode;
         let mut input = proposal.call.input.clone();
         if proposal.command().is_some()

@@ -2,12 +2,13 @@
 
 use nibiru_config::{Handler, Hook, HookEvent, OnFailure};
 use nibiru_policy::HookDecision;
+use nibiru_protocol::{Consent, HookCall};
 use serde_json::{Value, json};
 
 use super::handlers::{Exit, Failure};
-use super::{Outcome, noise};
-use crate::context::clip;
-use crate::{Consent, HookCall};
+use super::noise;
+use super::outcome::Outcome;
+use crate::text::clip;
 
 const NO_REASON: &str = "no reason given";
 const MAX_SEQUENCE_BYTES: usize = 4096;

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use nibiru_config::{Config, Hook, Shell};
-use nibiru_host::Env;
-use nibiru_host::process::{self, End, Spec};
+use nibiru_host::process::{End, Spec};
+use nibiru_host::{Env, process};
 use serde_json::Value;
 
 use super::handlers::Exit;

@@ -3,22 +3,23 @@
 use std::sync::{Arc, Mutex};
 
 use nibiru_config::HookEvent;
+use nibiru_host::lock;
 use nibiru_model::Delta;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::agent::Agent;
-use crate::{Event, Front, lock};
+use super::Hooks;
+use crate::api::Event;
 
 /// Where one reply's deltas go.
 pub(crate) struct Screen {
-    agent: Arc<Agent>,
+    hooks: Arc<Hooks>,
     to_hooks: Mutex<Option<UnboundedSender<Delta>>>,
 }
 
 impl Screen {
-    pub(crate) fn new(agent: &Arc<Agent>) -> Self {
-        Self { agent: agent.clone(), to_hooks: Mutex::default() }
+    pub(crate) fn new(hooks: &Arc<Hooks>) -> Self {
+        Self { hooks: hooks.clone(), to_hooks: Mutex::default() }
     }
 
     pub(crate) fn show(&self, delta: Delta) {
@@ -26,14 +27,14 @@ impl Screen {
         if let Some(sender) = &*to_hooks {
             let _ = sender.send(delta.clone());
         }
-        if to_hooks.is_none() || !self.is_terminal() {
-            self.agent.emit(Event::Delta(delta));
+        if to_hooks.is_none() || !self.rewrites() {
+            self.hooks.events.emit(Event::Delta(delta));
         }
     }
 
     /// Awaits the request that calls [`Self::show`], and then the last of the hooks.
     pub(crate) async fn during<T>(&self, request: impl Future<Output = T>) -> T {
-        if !self.agent.is_main() || !self.agent.has_hooks(HookEvent::MessageDisplay) {
+        if !self.hooks.role.is_main() || !self.hooks.has_hooks(HookEvent::MessageDisplay) {
             return request.await;
         }
         let (sender, deltas) = unbounded_channel();
@@ -46,14 +47,14 @@ impl Screen {
         tokio::join!(request, self.relay(deltas)).0
     }
 
-    /// A terminal gets whole lines as they come, as many at once as arrived while the hooks ran.
+    /// A rewritten reply goes out in whole lines as they come, as many at once as arrived while the hooks ran.
     async fn relay(&self, mut deltas: UnboundedReceiver<Delta>) {
         let (mut message, mut batch) = (Pending::new(), Vec::new());
         while deltas.recv_many(&mut batch, usize::MAX).await > 0 {
             for delta in batch.drain(..) {
                 match &delta {
                     Delta::Text(text) => {
-                        // Else a terminal would take an interrupted reply for unstreamed, and print it.
+                        // Else a client would take an interrupted reply for unstreamed, and print it.
                         if message.is_untouched() {
                             self.draw(Delta::Text(String::new()));
                         }
@@ -65,7 +66,7 @@ impl Screen {
                 }
                 self.draw(delta);
             }
-            if let Some(end) = message.text.rfind('\n').filter(|_| self.is_terminal()) {
+            if let Some(end) = message.text.rfind('\n').filter(|_| self.rewrites()) {
                 let lines: String = message.text.drain(..=end).collect();
                 self.pass(&message, lines, false).await;
                 message.index += 1;
@@ -81,23 +82,23 @@ impl Screen {
     }
 
     async fn pass(&self, message: &Pending, text: String, is_final: bool) {
-        let turn_id = lock(&self.agent.shared.hooks.prompt_id).clone().unwrap_or_default();
+        let turn_id = lock(&self.hooks.state.prompt_id).clone().unwrap_or_default();
         let fields = || json!({"turn_id": turn_id, "message_id": message.id, "index": message.index, "final": is_final, "delta": text});
-        let outcome = self.agent.fire(HookEvent::MessageDisplay, fields).await;
+        let outcome = self.hooks.fire(HookEvent::MessageDisplay, fields).await;
         self.draw(Delta::Text(
             outcome.last("displayContent").and_then(Value::as_str).map_or(text, String::from),
         ));
     }
 
-    /// Any other front end has had the model's own deltas.
+    /// Unless hooks rewrite it, the model's own deltas have gone out.
     fn draw(&self, delta: Delta) {
-        if self.is_terminal() {
-            self.agent.emit(Event::Delta(delta));
+        if self.rewrites() {
+            self.hooks.events.emit(Event::Delta(delta));
         }
     }
 
-    fn is_terminal(&self) -> bool {
-        self.agent.shared.setup.front == Front::Terminal
+    fn rewrites(&self) -> bool {
+        self.hooks.config.setup.options.hooks_rewrite_display
     }
 }
 

@@ -6,11 +6,14 @@ use std::time::Duration;
 use nibiru_config::{Config, Handler, Hook, HookEvent};
 use nibiru_host::{Env, file};
 use nibiru_model::http::Http;
+use nibiru_protocol::HookInput;
 use serde_json::{Value, json};
 
 use super::payload::merged;
-use super::{command, http, origin};
-use crate::agent::Agent;
+use super::template::fill_in;
+use super::{Handlers, Hooks, command, http, origin};
+use crate::api::Event;
+use crate::children::name_session;
 
 pub(super) struct Exit {
     pub code: i32,
@@ -33,20 +36,21 @@ impl Exit {
     }
 }
 
-impl Agent {
+impl Hooks {
     pub(super) async fn call_handler(
         self: &Arc<Self>,
         hook: &Hook,
         payload: &Value,
     ) -> Result<Exit, Failure> {
-        let loaded = self.shared.loaded();
+        let loaded = self.config.loaded();
         let call = async {
             match &hook.handler {
                 Handler::Prompt { prompt, model, .. } | Handler::Agent { prompt, model } => {
                     self.ask_judge(hook, prompt, model.as_deref(), payload).await
                 }
                 Handler::McpTool { server, tool, input } => {
-                    self.call_for_hook(server, tool, input, payload).await.map(Exit::success)
+                    let input = fill_in(&input.clone().into(), payload);
+                    self.handlers()?.call_server_tool(server, tool, input).await.map(Exit::success)
                 }
                 Handler::Callback { .. } => self.call_back(hook, payload).await,
                 _ => {
@@ -59,25 +63,39 @@ impl Agent {
         within(if is_last { self.time_to_end() } else { hook.timeout }, call).await
     }
 
+    pub(super) fn handlers(&self) -> Result<Arc<dyn Handlers>, String> {
+        self.handlers.upgrade().ok_or_else(|| "the session has ended".into())
+    }
+
     async fn call_back(&self, hook: &Hook, payload: &Value) -> Result<Exit, String> {
-        let callbacks = &self.shared.setup.callback_hooks;
+        let callbacks = &self.config.setup.callback_hooks;
         let own = callbacks.iter().find(|callback| callback.hook == *hook).ok_or("it has no callback")?;
-        let output = (own.callback)(payload.clone()).await?;
+        let output = match &own.callback {
+            Some(callback) => callback(payload.clone()).await?,
+            None => {
+                let input = HookInput { callback_id: own.id.clone(), payload: payload.clone() };
+                self.events
+                    .main()
+                    .ask(Event::HookCallback, input)
+                    .await
+                    .map_err(|_| "nobody answers it")??
+            }
+        };
         Ok(Exit::success(if output.is_null() { String::new() } else { output.to_string() }))
     }
 
     fn hook_env(&self, hook: &Hook) -> Env {
         use HookEvent::{CwdChanged, FileChanged, SessionStart, Setup};
-        let (shared, loaded) = (&self.shared, self.shared.loaded());
+        let loaded = self.config.loaded();
         let mut env = command::environment(&loaded.config, hook);
         if loaded.config.env.is_on("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB") {
             loaded.secret_variables().for_each(|name| env.remove(&name));
         }
-        self.name_session(&mut env);
+        name_session(&mut env, self.config.paths.id(), self.model.effort());
         if matches!(hook.event, SessionStart | Setup | CwdChanged | FileChanged)
-            && file::create_private_dir(&shared.paths.folder()).is_ok()
+            && file::create_private_dir(&self.config.paths.folder()).is_ok()
         {
-            env.set("CLAUDE_ENV_FILE", shared.env_file());
+            env.set("CLAUDE_ENV_FILE", self.config.env_file());
         }
         env
     }

@@ -1,21 +1,23 @@
 //! Guards that wait for the user's trust. They never run, so the calls that they would judge ask.
 
 use nibiru_config::{Hook, HookEvent};
+use nibiru_host::lock;
 use nibiru_policy::HookDecision;
 
-use super::origin;
-use crate::agent::Agent;
-use crate::gate::Proposal;
-use crate::lock;
+use super::{Hooks, origin};
+use crate::proposal::Proposal;
 
-impl Agent {
+impl Hooks {
     pub(super) fn held_back_guards(&self, event: HookEvent, proposal: &Proposal) -> Vec<Hook> {
-        let (loaded, own) = (self.shared.loaded(), lock(&self.own_hooks).clone());
+        let (loaded, own) = (self.config.loaded(), lock(&self.own).clone());
         let matches = |hook: &&Hook| {
             hook.is_held_back
                 && hook.event == event
                 && hook.matcher.matches(&proposal.call.tool)
-                && hook.condition.as_ref().is_none_or(|rule| self.policy().matches(rule, &proposal.action()))
+                && hook
+                    .condition
+                    .as_ref()
+                    .is_none_or(|rule| self.access.policy().matches(rule, &proposal.action()))
         };
         loaded.config.held_back_guards.iter().chain(&own).filter(matches).cloned().collect()
     }

@@ -8,7 +8,7 @@ use nibiru_model::http::{Http, Redirects, describe};
 use serde_json::Value;
 
 use super::handlers::Exit;
-use crate::context::clip;
+use crate::text::clip;
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 

@@ -2,33 +2,25 @@
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use nibiru_config::{AgentDefinition, Handler, Hook, HookEvent, Layer, Source};
 use nibiru_policy::{Mode, Rule};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
+use super::Hooks;
 use super::handlers::Exit;
-use crate::agent::Agent;
-use crate::context::clip;
+use crate::assignment::Assignment;
+use crate::role::JUDGE;
 use crate::side::Aside;
-use crate::subagent::Assignment;
+use crate::text::clip;
 
-const JUDGE: &str = "hook";
 const JUDGES_TOOLS: [&str; 3] = ["Read", "Grep", "Glob"];
 const MAX_JUDGE_TURNS: u32 = 50;
 
-pub(super) fn is_judged(hook: &Hook) -> bool {
+pub(crate) fn is_judged(hook: &Hook) -> bool {
     matches!(hook.handler, Handler::Prompt { .. } | Handler::Agent { .. })
 }
 
-impl Agent {
-    /// Whether this is the subagent of an `agent` hook.
-    pub(crate) fn is_hook_judge(&self) -> bool {
-        let definition = self.role.definition.as_ref();
-        definition.is_some_and(|it| it.source.layer == Layer::BuiltIn && it.name == JUDGE)
-    }
-
+impl Hooks {
     pub(super) async fn ask_judge(
         self: &Arc<Self>,
         hook: &Hook,
@@ -39,40 +31,28 @@ impl Agent {
         if !can_be_judged(hook.event) {
             return Err(format!("{} takes no `{}` hook; use a command", hook.event, hook.handler.kind()));
         }
-        let loaded = self.shared.loaded();
-        let named = model.map(|name| loaded.open_model_near(name, self.model().info()));
+        let loaded = self.config.loaded();
+        let named = model.map(|name| loaded.open_model_near(name, self.model.current().info()));
         let model =
-            named.transpose().map_err(|error| error.to_string())?.unwrap_or_else(|| self.small_model());
+            named.transpose().map_err(|error| error.to_string())?.unwrap_or_else(|| self.model.small());
         let prompt = match prompt.contains("$ARGUMENTS") {
             true => prompt.replace("$ARGUMENTS", &payload.to_string()),
             false => format!("{prompt}\n\n{payload}"),
         };
         let (prompt, system) = (loaded.without_keys(&prompt).into_owned(), loaded.prompts.get("hook"));
         let answer = if let Handler::Agent { .. } = hook.handler {
-            let model =
-                Some(model.info().qualified_id()).filter(|id| *id != self.model().info().qualified_id());
+            let model = Some(model.info().qualified_id())
+                .filter(|id| *id != self.model.current().info().qualified_id());
             let assignment =
                 Assignment::new(definition(&system, model), format!("{} hook", hook.event), prompt, "");
-            self.clone().investigate(assignment).await?
+            self.handlers()?.investigate(assignment).await?
         } else {
             let aside = Aside { purpose: "prompt hook", system: &system, prompt, max_output_tokens: 2048 };
-            self.ask_aside(&*model, aside).await.map_err(|error| error.message)?
+            self.side.ask(&*model, aside).await.map_err(|error| error.message)?
         };
         let verdict =
             verdict_in(&answer).ok_or_else(|| format!("the model gave no `ok`: {}", clip(&answer, 300)))?;
         Ok(Exit::success(as_output(hook, &verdict).to_string()))
-    }
-
-    /// Boxed, because the subagent fires hooks too.
-    fn investigate(self: Arc<Self>, assignment: Assignment) -> BoxFuture<'static, Result<String, String>> {
-        Box::pin(async move {
-            let cancel = CancellationToken::new();
-            let _stop_at_timeout = cancel.clone().drop_guard();
-            // A task of its own, for a report that nobody awaits would go to the model.
-            let task = tokio::spawn(async move { self.delegate(assignment, &cancel).await });
-            let report = task.await.map_err(|error| error.to_string())?.map_err(|failure| failure.message)?;
-            Ok(report.structured["content"][0]["text"].as_str().unwrap_or_default().to_owned())
-        })
     }
 }
 

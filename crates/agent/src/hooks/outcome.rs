@@ -2,9 +2,8 @@
 
 use nibiru_config::HookEvent;
 use nibiru_policy::HookDecision;
+use nibiru_protocol::{Consent, Ending};
 use serde_json::Value;
-
-use crate::{Consent, Ending};
 
 pub(crate) struct Outcome {
     pub event: HookEvent,

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use nibiru_config::HookEvent;
 use nibiru_policy::Effect;
+use nibiru_protocol::CallInfo;
 use nibiru_tools::files::patch;
 use serde_json::{Value, json};
 
-use super::Outcome;
-use crate::CallInfo;
-use crate::agent::Agent;
-use crate::gate::Proposal;
+use super::Hooks;
+use super::outcome::Outcome;
+use crate::proposal::Proposal;
 
-impl Agent {
+impl Hooks {
     pub(super) async fn fire_for_patch(
         self: &Arc<Self>,
         event: HookEvent,
@@ -34,6 +34,7 @@ impl Agent {
                 call: CallInfo { id: whole.call.id.clone(), tool: tool.into(), input, subject },
                 cwd: whole.cwd.clone(),
                 effects: vec![Effect::Write(path)],
+                server: None,
             };
             let mut outcome = self.fire_for_call(event, &part, || fields).await;
             if outcome.take_inputs().iter().any(|input| *input != part.call.input) {

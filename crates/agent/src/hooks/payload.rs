@@ -1,32 +1,32 @@
 //! The fields of payloads, under Claude Code's names.
 
 use nibiru_config::{HookEvent, InstructionFile, Layer, LoadReason};
+use nibiru_host::lock;
 use nibiru_model::ModelInfo;
 use nibiru_policy::Effect;
 use nibiru_session::Record;
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
-use crate::gate::Proposal;
-use crate::lock;
+use super::Hooks;
+use crate::proposal::Proposal;
 
 /// How long providers keep a prompt's prefix.
 const CACHE_SECONDS: i64 = 300;
 
-impl Agent {
+impl Hooks {
     pub(crate) fn common_fields(&self, event: HookEvent) -> Value {
         let own_type = self.role.definition.as_ref().map(|definition| &definition.name);
         without_nulls(json!({
-            "session_id": self.shared.paths.id(),
-            "transcript_path": self.shared.paths.log().to_string_lossy(),
+            "session_id": self.config.paths.id(),
+            "transcript_path": self.config.paths.log().to_string_lossy(),
             "cwd": self.shell.cwd().to_string_lossy(),
-            "prompt_id": *lock(&self.shared.hooks.prompt_id),
-            "permission_mode": self.mode().name(),
-            "agent_id": self.id(),
+            "prompt_id": *lock(&self.state.prompt_id),
+            "permission_mode": self.access.mode().name(),
+            "agent_id": self.role.id(),
             "agent_type": own_type,
-            "effort": self.effort().map(|effort| json!({"level": effort.name()})),
-            "model": self.model().info().id,
-            "context_window": {"context_window_size": self.window()},
+            "effort": self.model.effort().map(|effort| json!({"level": effort.name()})),
+            "model": self.model.current().info().id,
+            "context_window": {"context_window_size": self.model.window()},
             "hook_event_name": event.name(),
         }))
     }
@@ -45,17 +45,17 @@ impl Agent {
         without_nulls(json!({
             "tool_name": call.tool,
             "tool_input": input,
-            "mcp_server": self.server_of(&call.tool),
+            "mcp_server": proposal.server,
             "tool_use_id": Some(&call.id).filter(|_| event != HookEvent::PermissionRequest),
         }))
     }
 
     /// For an inline command of a skill that the prompt or call `invoker` has invoked.
     pub(crate) fn skill_fields(&self, name: &str, invoker: &str) -> Value {
-        let was_typed = lock(&self.shared.hooks.prompt_id).as_deref() == Some(invoker);
+        let was_typed = lock(&self.state.prompt_id).as_deref() == Some(invoker);
         json!({
             "command_name": name,
-            "command_source": self.find_skill(name).map(|skill| command_source(skill.source.layer)),
+            "command_source": self.config.find_skill(name).map(|skill| command_source(skill.source.layer)),
             "invoked_by": if was_typed { "user" } else { "claude" },
         })
     }
@@ -69,7 +69,7 @@ impl Agent {
                 "seconds_since_last_response": age,
                 "context_tokens": conversation.tokens(),
                 "prompt_cache_likely_expired": age > CACHE_SECONDS,
-                "estimated_cache_write_usd": self.cache_write_usd(self.model().info()),
+                "estimated_cache_write_usd": self.cache_write_usd(self.model.current().info()),
             })
         });
         without_nulls(merged(fields, resumed.unwrap_or_default()))

@@ -1,34 +1,25 @@
-//! `nibiru hooks test`: runs an event's hooks on a made-up payload, by the same code as a real one.
+//! Runs an event's hooks on a made-up payload, by the same code as a real one.
 
 use std::sync::Arc;
 
-use nibiru_config::{Config, Handler, Hook, HookEvent};
+use nibiru_config::{Hook, HookEvent};
+use nibiru_protocol::{CallInfo, Ending};
 use serde_json::{Value, json};
 
-use super::judge::is_judged;
-use super::origin;
 use super::payload::{merged, subject_of};
-use crate::agent::Agent;
-use crate::no_model::NoModel;
-use crate::{CallInfo, Ending, HookTrial, Session, Setup, StartError, start};
+use super::{Hooks, origin};
+use crate::api::HookTrial;
+use crate::proposal::Proposal;
 
 const SAMPLE_FILE: &str = "example.txt";
 
-/// Starts a session that keeps nothing and runs no hooks but the trial's. It reports the payload as a
-/// notice, each hook as [`Event::HookEnded`](crate::Event::HookEnded), and then the end of a turn.
-pub async fn try_hooks(mut setup: Setup, trial: HookTrial) -> Result<Session, StartError> {
-    let config = Config::load(&setup.places, &setup.flags);
-    let hooks = config.hooks.matching(trial.event, None);
-    setup.flags.strict_mcp_config = !hooks.iter().any(|hook| matches!(hook.handler, Handler::McpTool { .. }));
-    if !hooks.iter().any(|hook| is_judged(hook)) && config.settings.available_models.is_none() {
-        NoModel::stand_in(&mut setup, "a trial has no model");
-    }
-    (setup.keep_session, setup.opening.hooks_only, setup.opening.trial) = (false, true, Some(trial));
-    start(setup).await
-}
-
-impl Agent {
-    pub(super) async fn run_trial(self: &Arc<Self>, trial: &HookTrial) -> Result<(), Ending> {
+impl Hooks {
+    /// `validate` has the sample call checked by its tool.
+    pub(crate) async fn run_trial<F: Future<Output = Option<Proposal>>>(
+        self: &Arc<Self>,
+        trial: &HookTrial,
+        validate: impl FnOnce(CallInfo) -> F,
+    ) -> Result<(), Ending> {
         let event = trial.event;
         let all = self.hooks_where(|hook| hook.event == event);
         let mut fields =
@@ -49,13 +40,13 @@ impl Agent {
                 fields,
                 json!({"tool_name": call.tool, "tool_input": call.input, "tool_use_id": call.id}),
             );
-            proposal = self.validate(call).await.ok();
+            proposal = validate(call).await;
         }
         let call_fields = proposal.as_ref().map(|proposal| self.call_fields(event, proposal));
         let payload = merged(merged(self.common_fields(event), fields), call_fields.unwrap_or_default());
-        self.inform(format!("Payload: {payload}"));
+        self.events.inform(format!("Payload: {payload}"));
         if all.is_empty() {
-            let config = &self.shared.loaded().config;
+            let config = &self.config.loaded().config;
             let is_trusted = config.trust == nibiru_config::Trust::Trusted && config.gained().is_empty();
             let hint = if is_trusted { "" } else { "; the folder's own count only with --trust" };
             return Err(Ending::Failed(format!("no {event} hook is in force{hint}")));
@@ -70,7 +61,7 @@ impl Agent {
                 _ if hook.condition.is_some() => "its `if` does not match the call".into(),
                 _ => "the same hook is written twice".into(),
             };
-            self.inform(format!("Skipped `{}` from {}: {why}.", hook.handler.summary(), origin(hook)));
+            self.events.inform(format!("Skipped `{}` from {}: {why}.", hook.handler.summary(), origin(hook)));
         }
         for hook in &chosen {
             self.run_hook(hook, &payload).await;
@@ -81,11 +72,11 @@ impl Agent {
     /// An event's own fields. `None` for one that has no counterpart here.
     fn sample(&self, event: HookEvent) -> Option<Value> {
         use HookEvent::*;
-        let (cwd, model) = (self.shell.cwd(), self.model());
+        let (cwd, model) = (self.shell.cwd(), self.model.current());
         let (folder, file) = (cwd.to_string_lossy(), |name| cwd.join(name).to_string_lossy().into_owned());
         let stop = json!({"stop_hook_active": false, "last_assistant_message": "Done.", "background_tasks": [], "session_crons": []});
         let subagent = json!({"agent_id": "a0123456789ab", "agent_type": "general-purpose"});
-        let transcript = self.shared.paths.log().to_string_lossy();
+        let transcript = self.config.paths.log().to_string_lossy();
         Some(match event {
             PreToolUse => json!({}),
             PermissionRequest => json!({"permission_suggestions": []}),

@@ -1,32 +1,26 @@
 //! What a server can ask of the session.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use async_trait::async_trait;
 use nibiru_config::HookEvent;
+use nibiru_protocol::{Elicitation, Elicited, McpMessage};
 use nibiru_tools::mcp::Host;
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
+use super::Servers;
+use crate::api::Event;
 use crate::hooks::Outcome;
-use crate::shared::Shared;
-use crate::{Asking, Elicitation, Elicited, Event, Front, McpMessage};
 
-pub(super) struct Session(pub(super) Weak<Shared>);
-
-impl Session {
-    fn main(&self) -> Option<Arc<Agent>> {
-        self.0.upgrade()?.main()
-    }
-}
+pub(super) struct Session(pub(super) Weak<Servers>);
 
 #[async_trait]
 impl Host for Session {
     fn roots(&self) -> Vec<PathBuf> {
-        let Some(shared) = self.0.upgrade() else { return Vec::new() };
-        [vec![shared.setup.places.start.clone()], shared.policy().setup().working_directories.clone()]
-            .concat()
+        let Some(servers) = self.0.upgrade() else { return Vec::new() };
+        let added = servers.permissions.policy().setup().working_directories.clone();
+        [vec![servers.config.setup.places.start.clone()], added].concat()
     }
 
     async fn elicit(&self, server: &str, request: Value) -> Value {
@@ -38,44 +32,49 @@ impl Host for Session {
             url: text("url").filter(|_| request["mode"] == "url"),
             id: text("elicitationId"),
         };
-        match self.main() {
-            Some(agent) => agent.elicit(elicitation).await.to_json(),
+        match self.0.upgrade() {
+            Some(servers) => servers.elicit(elicitation).await.to_json(),
             None => Elicited::Cancel.to_json(),
         }
     }
 
     async fn relay(&self, server: &str, message: Value) -> Option<Value> {
-        let (asking, answered) = Asking::new(McpMessage { server: server.into(), message });
-        self.0.upgrade()?.emit(Event::McpMessage(asking));
+        let message = McpMessage { server: server.into(), message };
+        let answered = self.0.upgrade()?.events.ask(Event::McpMessage, message);
         answered.await.ok()
     }
 
     fn changed(&self) {
-        self.main().inspect(|agent| agent.announce_session());
+        if let Some(servers) = self.0.upgrade() {
+            servers.events.session_changed();
+        }
     }
 
     fn warn(&self, text: String) {
-        self.0.upgrade().inspect(|shared| shared.warn(shared.loaded().without_keys(&text)));
+        if let Some(servers) = self.0.upgrade() {
+            servers.events.warn(servers.config.loaded().without_keys(&text));
+        }
     }
 }
 
-impl Agent {
+impl Servers {
     /// Hooks may answer in the user's place, and then may change the answer.
-    async fn elicit(self: &Arc<Self>, elicitation: Elicitation) -> Elicited {
-        let answer = match answer_of(&self.fire(HookEvent::Elicitation, || elicitation.to_json()).await) {
+    async fn elicit(&self, elicitation: Elicitation) -> Elicited {
+        let answer = match answer_of(&self.hooks.fire(HookEvent::Elicitation, || elicitation.to_json()).await)
+        {
             Some(answer) => answer,
-            None if self.shared.setup.front == Front::Unattended || self.never_prompts() => Elicited::Cancel,
+            None if !self.config.setup.options.asks_for_forms || self.config.never_prompts() => {
+                Elicited::Cancel
+            }
             None => {
                 let kind =
                     if elicitation.url.is_some() { "elicitation_url_dialog" } else { "elicitation_dialog" };
                 let message = format!("The MCP server {} needs your input", elicitation.server);
-                self.fire_and_forget(
+                self.hooks.fire_and_forget(
                     HookEvent::Notification,
                     json!({"message": message, "notification_type": kind}),
                 );
-                let (asking, answered) = Asking::new(elicitation.clone());
-                self.emit(Event::Elicitation(asking));
-                answered.await.unwrap_or(Elicited::Cancel)
+                self.events.ask(Event::Elicitation, elicitation.clone()).await.unwrap_or(Elicited::Cancel)
             }
         };
         let fields = || {
@@ -87,7 +86,7 @@ impl Agent {
             }
             fields
         };
-        answer_of(&self.fire(HookEvent::ElicitationResult, fields).await).unwrap_or(answer)
+        answer_of(&self.hooks.fire(HookEvent::ElicitationResult, fields).await).unwrap_or(answer)
     }
 }
 

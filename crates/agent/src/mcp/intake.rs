@@ -1,32 +1,37 @@
 //! A server's prompts as slash commands, and its resources as `@server:uri`.
 
+use std::sync::Arc;
+
 use nibiru_config::HookEvent;
 use nibiru_model::Content;
+use nibiru_protocol::{Ending, Prompt, SlashCommand, split_command};
 use nibiru_session::{Note, Record, Source};
-use nibiru_tools::mcp::{PromptSpec, Shaper, tool_prefix};
+use nibiru_tools::mcp::{PromptSpec, tool_prefix};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::access::McpAccess;
 use super::resources;
-use crate::agent::Agent;
-use crate::context::as_reminder;
-use crate::turn::Turn;
-use crate::{Ending, Prompt, SlashCommand};
+use crate::hooks::Hooks;
+use crate::text::as_reminder;
 
-impl Turn {
+impl McpAccess {
     /// What `/mcp__server__prompt arguments` stands for, if that is what was typed.
-    pub(crate) async fn expand_server_prompt(&self, prompt: &Prompt) -> Result<Option<Record>, Ending> {
-        let agent = &self.agent;
-        let typed = crate::intake::split(&prompt.text)
-            .filter(|(name, _)| !prompt.verbatim && name.starts_with("mcp__"));
-        let Some((name, arguments)) = typed.filter(|(name, _)| agent.find_skill(name).is_none()) else {
+    pub(crate) async fn expand_prompt(
+        &self,
+        prompt: &Prompt,
+        hooks: &Arc<Hooks>,
+    ) -> Result<Option<Record>, Ending> {
+        let typed =
+            split_command(&prompt.text).filter(|(name, _)| !prompt.verbatim && name.starts_with("mcp__"));
+        let Some((name, arguments)) = typed.filter(|(name, _)| self.config.find_skill(name).is_none()) else {
             return Ok(None);
         };
         let unknown = || Ending::Rejected(format!("No MCP server has the prompt /{name}."));
         let mut servers =
-            agent.usable_servers().into_iter().filter(|server| name.starts_with(&tool_prefix(server.name())));
+            self.usable().into_iter().filter(|server| name.starts_with(&tool_prefix(server.name())));
         let server = servers.next().ok_or_else(unknown)?;
-        self.unless_interrupted(server.settled()).await?;
+        server.settled().await;
         server.trouble().map_or(Ok(()), |trouble| Err(Ending::Rejected(trouble)))?;
         let spec =
             server.catalog().prompts.iter().find(|spec| spec.command == name).cloned().ok_or_else(unknown)?;
@@ -42,13 +47,10 @@ impl Turn {
                 "expansion_type": "mcp_prompt",
             })
         };
-        let outcome = self.unless_interrupted(agent.fire(HookEvent::UserPromptExpansion, fields)).await?;
+        let outcome = hooks.fire(HookEvent::UserPromptExpansion, fields).await;
         outcome.end_if_blocked()?;
-        agent.add_context(&outcome)?;
-        let result = self
-            .unless_interrupted(server.request("prompts/get", params, &|_| {}))
-            .await?
-            .map_err(Ending::Rejected)?;
+        hooks.add_context(&outcome)?;
+        let result = server.request("prompts/get", params, &|_| {}).await.map_err(Ending::Rejected)?;
         let mut blocks = vec![json!({"text": format!("The instructions of /{name} follow.\n")})];
         for message in result["messages"].as_array().into_iter().flatten() {
             blocks.extend(
@@ -56,15 +58,13 @@ impl Turn {
             );
             blocks.push(message["content"].clone());
         }
-        let mut content = agent.shaper().shape(blocks).await.content;
-        agent.make_safe(&mut content);
+        let mut content = self.model.shaper().shape(blocks).await.content;
+        self.config.make_safe(&mut content);
         Ok(Some(Record::Note(Note { source: Source::Skill(name.into()), content, tells: Vec::new() })))
     }
-}
 
-impl Agent {
-    pub(crate) fn server_commands(&self) -> Vec<SlashCommand> {
-        let prompts = self.usable_servers().into_iter().flat_map(|server| server.catalog().prompts.clone());
+    pub(crate) fn commands(&self) -> Vec<SlashCommand> {
+        let prompts = self.usable().into_iter().flat_map(|server| server.catalog().prompts.clone());
         prompts
             .map(|spec| SlashCommand {
                 argument_hint: hint(&spec),
@@ -75,21 +75,21 @@ impl Agent {
     }
 
     /// `None` if the mention names no server. Otherwise the attachment's name and content.
-    pub(crate) async fn read_resource_mention(
+    pub(crate) async fn read_mention(
         &self,
         mention: &str,
         cancel: &CancellationToken,
     ) -> Option<Result<(String, Vec<Content>), String>> {
-        let mention = mention.split(nibiru_config::is_cjk_punctuation).next()?;
+        let mention = mention.split(nibiru_protocol::words::is_cjk_punctuation).next()?;
         let mention = mention.trim_end_matches(['.', ',', ';', '!', '?', ')']);
-        let (server, uri) = self.usable_servers().into_iter().find_map(|server| {
+        let (server, uri) = self.usable().into_iter().find_map(|server| {
             let uri = mention.strip_prefix(server.name())?.strip_prefix(':').filter(|uri| !uri.is_empty())?;
             Some((server, uri))
         })?;
-        let read = cancel.run_until_cancelled(resources::read(&server, uri, self.shaper())).await?;
+        let read = cancel.run_until_cancelled(resources::read(&server, uri, self.model.shaper())).await?;
         Some(read.map(|output| {
             let mut content = output.content;
-            self.make_safe(&mut content);
+            self.config.make_safe(&mut content);
             let heading = format!(
                 "The user attached {uri} from the MCP server {}. What follows is its content.",
                 server.name()
@@ -97,14 +97,6 @@ impl Agent {
             content.insert(0, Content::text(as_reminder(&heading)));
             (mention.to_owned(), content)
         }))
-    }
-
-    pub(crate) fn shaper(&self) -> Shaper {
-        Shaper {
-            folder: self.shared.paths.outputs(),
-            sees_images: self.model().info().sees_images,
-            limit: self.output_limit(),
-        }
     }
 }
 

@@ -11,12 +11,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
-use crate::tools::Owner;
+use super::access::McpAccess;
 
 const SHOWN_FIELDS: [&str; 5] = ["uri", "uriTemplate", "name", "mimeType", "description"];
 
-pub(super) struct List(pub(super) Owner);
+pub(crate) struct List(pub Arc<McpAccess>);
 
 #[derive(Deserialize, JsonSchema)]
 struct Which {
@@ -28,6 +27,10 @@ struct Which {
 impl Tool for List {
     fn name(&self) -> &str {
         "ListMcpResourcesTool"
+    }
+
+    fn is_rarely_used(&self) -> bool {
+        true
     }
 
     fn description(&self) -> &str {
@@ -43,10 +46,9 @@ impl Tool for List {
     }
 
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
-        let agent = self.0.get()?;
         let servers = match parse_input::<Which>(&input)?.server.filter(|name| !name.is_empty()) {
-            Some(name) => vec![agent.usable_server(&name)?],
-            None => agent.usable_servers(),
+            Some(name) => vec![self.0.usable_named(&name)?],
+            None => self.0.usable(),
         };
         let lists = join_all(servers.iter().map(|server| server.resources()));
         let lists = context.cancel.run_until_cancelled(lists).await.ok_or("Interrupted.")?;
@@ -65,7 +67,7 @@ impl Tool for List {
     }
 }
 
-pub(super) struct Read(pub(super) Owner);
+pub(crate) struct Read(pub Arc<McpAccess>);
 
 #[derive(Deserialize, JsonSchema)]
 struct Address {
@@ -77,6 +79,10 @@ struct Address {
 impl Tool for Read {
     fn name(&self) -> &str {
         "ReadMcpResourceTool"
+    }
+
+    fn is_rarely_used(&self) -> bool {
+        true
     }
 
     fn description(&self) -> &str {
@@ -94,7 +100,7 @@ impl Tool for Read {
 
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
         let Address { server, uri } = parse_input(&input)?;
-        let server = self.0.get()?.usable_server(&server)?;
+        let server = self.0.usable_named(&server)?;
         Ok(context
             .cancel
             .run_until_cancelled(read(&server, &uri, Shaper::of(&context)))
@@ -107,13 +113,4 @@ pub(super) async fn read(server: &Server, uri: &str, shaper: Shaper) -> Result<O
     let result = server.request("resources/read", json!({"uri": uri}), &|_| {}).await?;
     let output = shaper.shape(result["contents"].as_array().cloned().unwrap_or_default()).await;
     Ok(Output { structured: json!({"contents": result["contents"]}), ..output })
-}
-
-impl Agent {
-    /// A rule that denies a whole server covers its resources too.
-    pub(super) fn usable_server(&self, name: &str) -> Result<Arc<Server>, String> {
-        let server = self.server_named(name)?;
-        let is_usable = self.usable_servers().iter().any(|usable| Arc::ptr_eq(usable, &server));
-        is_usable.then_some(server).ok_or_else(|| format!("The MCP server {name} is denied here."))
-    }
 }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use nibiru_config::{Config, Problem, Trust};
-use nibiru_host::file;
+use nibiru_host::{file, lock};
 
-use crate::profile::{Manifest, Profile};
+use crate::Profile;
+use crate::profile::Manifest;
 
 const MAX_PROMPT_BYTES: u64 = 1 << 20;
 /// It also ends a loop of symlinks.
@@ -147,7 +148,7 @@ impl Prompts {
             let best = fitting.max_by_key(|(length, profile)| (*length, is_own(profile)));
             best.map(|(_, profile)| profile.clone()).unwrap_or_default()
         };
-        crate::lock(&self.fitted).entry(id.to_owned()).or_insert_with(find).clone()
+        lock(&self.fitted).entry(id.to_owned()).or_insert_with(find).clone()
     }
 
     /// A prompt that is the same for all models.

@@ -6,18 +6,30 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use nibiru_host::file::FileChange;
+use nibiru_host::lock;
 use nibiru_host::sandbox::Sandbox;
-use nibiru_host::snapshot::{Hints, OpenStep, OpenWrite, Reason, Skipped, Snapshots, Step, Touch, Witness};
-use nibiru_policy::{CommandFacts, Confine, Effect};
-use nibiru_session::{Checkpoint, Record, SessionPaths};
+use nibiru_host::snapshot::{Hints, OpenStep, OpenWrite, Reason, Skipped, Snapshots, Step, Witness};
+use nibiru_policy::{CommandFacts, Confine, Effect, Policy};
+use nibiru_session::{Checkpoint, Record};
+use nibiru_tools::shell::Tasks;
 
-use super::blocking;
-use crate::agent::Agent;
-use crate::shared::{HEAD_START, Shared};
-use crate::{Front, Setup, lock};
+use crate::base::Base;
+use crate::blocking::blocking;
+use crate::events::Events;
+use crate::journal::Journal;
+use crate::pace::HEAD_START;
+use crate::permissions::Permissions;
+use crate::session_config::SessionConfig;
+use crate::snapshots;
 
 pub(crate) struct Checkpoints {
     pub(crate) snapshots: Arc<Snapshots>,
+    config: Arc<SessionConfig>,
+    events: Events,
+    /// The main conversation's.
+    journal: Arc<Journal>,
+    permissions: Arc<Permissions>,
+    tasks: Tasks,
     roots: Mutex<HashSet<PathBuf>>,
     is_baseline_due: AtomicBool,
     has_told_omissions: AtomicBool,
@@ -48,12 +60,15 @@ pub(crate) enum OpenCheckpoint {
 }
 
 impl Checkpoints {
-    pub(crate) fn new(setup: &Setup, session: &SessionPaths) -> Self {
-        // A session that keeps nothing has a store of its own, which is deleted with it.
-        let folder = if setup.keep_session { setup.places.nibiru_home.clone() } else { session.folder() };
+    pub(crate) fn new(main: &Base) -> Self {
         Self {
-            snapshots: Arc::new(super::open_snapshots_in(&setup.places, &folder)),
-            roots: Mutex::new([setup.places.start.clone()].into()),
+            snapshots: main.access.session.snapshots.clone(),
+            config: main.config.clone(),
+            events: main.events.clone(),
+            journal: main.journal.clone(),
+            permissions: main.access.session.clone(),
+            tasks: main.tasks.clone(),
+            roots: Mutex::new([main.config.setup.places.start.clone()].into()),
             is_baseline_due: AtomicBool::new(true),
             has_told_omissions: AtomicBool::new(false),
             background: Default::default(),
@@ -76,25 +91,24 @@ impl OpenCheckpoint {
     }
 }
 
-impl Agent {
+impl Checkpoints {
     /// Call it just before a prompt is logged. The baseline is then taken while the model thinks.
-    pub(crate) async fn checkpoint_prompt(&self) {
-        let shared = self.shared.clone();
-        if !self.is_main() || !super::is_enabled(&shared.loaded().config) {
+    pub(crate) async fn before_prompt(self: &Arc<Self>) {
+        let this = self.clone();
+        if !snapshots::is_enabled(&self.config.loaded().config) {
             return;
         }
-        shared.log_background_changes().await;
-        shared.checkpoints.is_baseline_due.store(true, Ordering::Relaxed);
+        this.log_background_changes().await;
+        this.is_baseline_due.store(true, Ordering::Relaxed);
         tokio::spawn(async move {
             tokio::time::sleep(HEAD_START).await;
-            blocking(move || shared.take_due_baseline()).await;
+            blocking(move || this.take_due_baseline()).await;
         });
     }
 
-    /// A subagent's own worktree is not covered: it starts from a commit, and no rewind enters it.
-    pub(crate) async fn open_checkpoint(&self, call: Call<'_>) -> OpenCheckpoint {
-        let (shared, loaded) = (self.shared.clone(), self.shared.loaded());
-        let places = &shared.setup.places;
+    pub(crate) async fn open(self: &Arc<Self>, call: Call<'_>) -> OpenCheckpoint {
+        let (this, loaded) = (self.clone(), self.config.loaded());
+        let places = &self.config.setup.places;
         let can_write = |effect: &&Effect| match effect {
             Effect::Write(path) => !path.starts_with(&places.nibiru_home),
             other => matches!(other, Effect::Command { .. } | Effect::PowerShell { .. } | Effect::External),
@@ -105,39 +119,34 @@ impl Agent {
         let paths: Vec<_> = writing.iter().filter_map(path_of).collect();
         let CommandFacts { irreversible, mut local_git, runs_git, touches, mentions, .. } = call.facts;
         let mut not_undone = match writing[..] {
-            _ if !super::is_enabled(&loaded.config) || self.role.is_isolated() => {
+            _ if !snapshots::is_enabled(&loaded.config) => {
                 return OpenCheckpoint::None;
             }
             [] => return OpenCheckpoint::None,
             _ if paths.len() == writing.len() => {
-                return OpenCheckpoint::Write(
-                    blocking(move || shared.checkpoints.snapshots.before_write(&paths)).await,
-                );
+                return OpenCheckpoint::Write(blocking(move || this.snapshots.before_write(&paths)).await);
             }
             [Effect::Command { .. }] => irreversible,
             _ => vec![format!("what {} did outside the working directories", call.tool)],
         };
         let is_witnessed = call.confine != Confine::No && Sandbox::reports_changes();
-        if !is_witnessed
-            && shared.working_directories().iter().any(|root| shared.checkpoints.snapshots.holds_home(root))
-        {
+        if !is_witnessed && this.working_directories().iter().any(|root| this.snapshots.holds_home(root)) {
             not_undone
                 .push(format!("changes to files that a command did not name, as {}", Reason::HomeFolder));
         }
         not_undone.iter_mut().chain(&mut local_git).for_each(|text| loaded.hide_keys(text));
-        let hints =
-            Hints { touches: touches.into_iter().map(as_touch).collect(), mentions, runs_git, is_witnessed };
+        let hints = Hints { touches, mentions, runs_git, is_witnessed };
         let step = blocking(move || {
-            shared.take_due_baseline();
-            shared.cover_new_roots();
-            shared.checkpoints.snapshots.before_step(&hints)
+            this.take_due_baseline();
+            this.cover_new_roots();
+            this.snapshots.before_step(&hints)
         });
         OpenCheckpoint::Step { step: step.await, not_undone, local_git }
     }
 
     /// Logs what the call changed. Returns that for display, unless the tool has its own account of it.
-    pub(crate) async fn close_checkpoint(&self, open: OpenCheckpoint) -> Vec<FileChange> {
-        let snapshots = self.shared.checkpoints.snapshots.clone();
+    pub(crate) async fn close(&self, open: OpenCheckpoint, policy: &Policy) -> Vec<FileChange> {
+        let snapshots = self.snapshots.clone();
         let (checkpoint, mut changes) = match open {
             OpenCheckpoint::None => return Vec::new(),
             OpenCheckpoint::Write(write) => {
@@ -152,8 +161,7 @@ impl Agent {
                 blocking(finish).await
             }
         };
-        self.shared.log_checkpoint(checkpoint);
-        let policy = self.policy();
+        self.log(checkpoint);
         changes
             .iter_mut()
             .filter(|change| policy.hides(&change.path))
@@ -162,20 +170,18 @@ impl Agent {
     }
 
     /// Keeps the checkpoint open for a command that goes on as the background task `task`.
-    pub(crate) async fn hold_checkpoint(&self, open: OpenCheckpoint, task: String) {
+    pub(crate) async fn hold(self: &Arc<Self>, open: OpenCheckpoint, task: String) {
         let OpenCheckpoint::Step { step, not_undone, local_git } = open else { return };
-        let snapshots = self.shared.checkpoints.snapshots.clone();
+        let snapshots = self.snapshots.clone();
         let (so_far, step) = blocking(move || (snapshots.changes_so_far(&step), step)).await;
-        self.shared.log_checkpoint(checkpoint_of(so_far, not_undone, local_git));
+        self.log(checkpoint_of(so_far, not_undone, local_git));
         step.move_to_background();
-        let has_ended = {
-            let mut held = self.shared.checkpoints.background.lock().await;
-            held.push((task.clone(), step));
-            !self.shared.running_tasks().iter().any(|running| running.id == task)
-        };
-        if has_ended {
-            self.shared.log_background_changes().await;
-        }
+        self.background.lock().await.push((task.clone(), step));
+        let this = self.clone();
+        tokio::spawn(async move {
+            this.tasks.wait_for(&task).await;
+            this.log_background_changes().await;
+        });
     }
 }
 
@@ -186,65 +192,54 @@ fn checkpoint_of(step: Step, mut not_undone: Vec<String>, local_git: Vec<String>
     Checkpoint { not_undone, ..step.into() }
 }
 
-fn as_touch(touch: nibiru_policy::Touch) -> Touch {
-    match touch {
-        nibiru_policy::Touch::Modify(path) => Touch::Modify(path),
-        nibiru_policy::Touch::Replace(path) => Touch::Replace(path),
-        nibiru_policy::Touch::Remove(path) => Touch::Remove(path),
-        nibiru_policy::Touch::Move(from, to) => Touch::Move(from, to),
-    }
-}
-
-impl Shared {
+impl Checkpoints {
     /// Logs what has changed while background commands ran, and goes on watching those that still do.
     pub(crate) async fn log_background_changes(&self) {
-        let mut held = self.checkpoints.background.lock().await;
+        let mut held = self.background.lock().await;
         for (task, open) in std::mem::take(&mut *held) {
-            let snapshots = self.checkpoints.snapshots.clone();
-            let goes_on = self.running_tasks().iter().any(|running| running.id == task);
+            let snapshots = self.snapshots.clone();
+            let goes_on = self.tasks.running().iter().any(|running| running.id == task);
             let collect = move || match goes_on {
                 true => (snapshots.changes_so_far(&open), Some((task, open))),
                 false => (snapshots.after_step(open), None),
             };
             let (step, still_open) = blocking(collect).await;
             held.extend(still_open);
-            self.log_checkpoint(step.into());
+            self.log(step.into());
         }
     }
 
-    pub(crate) async fn close_checkpoints(&self) {
+    pub(crate) async fn shut_down(&self) {
         self.log_background_changes().await;
-        let snapshots = self.checkpoints.snapshots.clone();
+        let snapshots = self.snapshots.clone();
         snapshots.stop();
-        if !self.setup.keep_session {
+        if !self.config.setup.keep_session {
             blocking(move || snapshots.wait_for_scans()).await;
         }
     }
 
-    fn log_checkpoint(&self, checkpoint: Checkpoint) {
-        if let Some(main) =
-            self.main().filter(|_| !checkpoint.step.is_empty() || !checkpoint.not_undone.is_empty())
-        {
-            main.record_or_warn(Record::Checkpoint(checkpoint));
+    fn log(&self, checkpoint: Checkpoint) {
+        if !checkpoint.step.is_empty() || !checkpoint.not_undone.is_empty() {
+            self.journal.record_or_warn(Record::Checkpoint(checkpoint));
         }
     }
 
     fn take_due_baseline(&self) {
-        if self.checkpoints.is_baseline_due.swap(false, Ordering::Relaxed) {
+        if self.is_baseline_due.swap(false, Ordering::Relaxed) {
             self.cover_new_roots();
-            self.tell_omissions(self.checkpoints.snapshots.baseline());
+            self.tell_omissions(self.snapshots.baseline());
         }
     }
 
     fn working_directories(&self) -> Vec<PathBuf> {
-        let added = self.policy().setup().working_directories.clone();
-        added.into_iter().chain(self.main().map(|main| main.shell.root())).collect()
+        let added = self.permissions.policy().setup().working_directories.clone();
+        added.into_iter().chain([self.config.setup.places.start.clone()]).collect()
     }
 
     fn cover_new_roots(&self) {
         for root in self.working_directories() {
-            if lock(&self.checkpoints.roots).insert(root.clone()) {
-                self.checkpoints.snapshots.add_root(root);
+            if lock(&self.roots).insert(root.clone()) {
+                self.snapshots.add_root(root);
             }
         }
     }
@@ -252,14 +247,14 @@ impl Shared {
     /// Once, of the places where changes would go unseen. Other omissions are named by a rewind that meets them.
     fn tell_omissions(&self, mut skipped: Vec<Skipped>) {
         skipped.retain(|it| matches!(it.reason, Reason::HomeFolder | Reason::TooManyFiles | Reason::NoRoom));
-        let (Some(first), Some(main)) = (skipped.first(), self.main()) else { return };
-        if self.setup.front == Front::Terminal
-            && !self.checkpoints.has_told_omissions.swap(true, Ordering::Relaxed)
+        let Some(first) = skipped.first() else { return };
+        if self.config.setup.options.reports_undo_gaps
+            && !self.has_told_omissions.swap(true, Ordering::Relaxed)
         {
             let more =
                 if skipped.len() > 1 { format!(" and {} more", skipped.len() - 1) } else { String::new() };
-            let first = super::preview::describe(first, &self.setup.places);
-            main.inform(format!("A rewind cannot undo all that commands change in {first}{more}."));
+            let first = snapshots::describe(first, &self.config.setup.places);
+            self.events.inform(format!("A rewind cannot undo all that commands change in {first}{more}."));
         }
     }
 }

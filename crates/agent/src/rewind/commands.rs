@@ -3,29 +3,54 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use nibiru_protocol::{Report, Restored, Rewind, RewindChoices, RewindScope};
 use nibiru_session::{EntryId, Error, Record};
+use nibiru_tools::files::SeenFiles;
 
-use super::restore::{Logbook, RewindTarget};
-use super::{FileRewind, Restored, Timeline, blocking, finish_interrupted_rewind};
-use crate::agent::Agent;
-use crate::{Event, Report, Rewind, RewindChoices, RewindScope, history};
+use super::checkpoints::Checkpoints;
+use super::restore::Logbook;
+use crate::api::Event;
+use crate::base::Base;
+use crate::blocking::blocking;
+use crate::events::Events;
+use crate::journal::Journal;
+use crate::session_config::SessionConfig;
+use crate::{FileRewind, RewindTarget, Timeline, finish_interrupted_rewind, history};
 
-impl Agent {
+pub(crate) struct Rewinder {
+    config: Arc<SessionConfig>,
+    events: Events,
+    journal: Arc<Journal>,
+    seen: Arc<SeenFiles>,
+    checkpoints: Arc<Checkpoints>,
+}
+
+impl Rewinder {
+    pub(crate) fn new(base: &Base, checkpoints: Arc<Checkpoints>) -> Self {
+        Self {
+            config: base.config.clone(),
+            events: base.events.clone(),
+            journal: base.journal.clone(),
+            seen: base.seen.clone(),
+            checkpoints,
+        }
+    }
+
     pub(crate) async fn rewind(self: Arc<Self>, rewind: Rewind) -> Result<Restored, String> {
-        self.go_back(move |agent, timeline| {
+        self.go_back(move |this, timeline| {
             let target = RewindTarget::BeforePrompt(rewind.prompt_id.clone());
             let turn =
                 Some(timeline.require(&rewind.prompt_id)?).filter(|_| rewind.scope != RewindScope::Files);
             let branch_from = turn.and_then(|turn| turn.before);
             let mut restored = Restored::default();
             if rewind.scope != RewindScope::Conversation {
-                let files = agent.file_rewind(timeline, target)?;
-                restored = files.apply_to(&rewind.choices, branch_from, &mut &*agent)?;
-                agent.inform(restored.to_string());
+                let files = this.file_rewind(timeline, target)?;
+                restored = files.apply_to(&rewind.choices, branch_from, &mut &*this)?;
+                this.events.inform(restored.to_string());
             } else if let Some(entry) = branch_from {
-                agent.move_to(entry, "rewind").map_err(|error| error.to_string())?;
+                this.move_to(entry, "rewind").map_err(|error| error.to_string())?;
             }
-            turn.into_iter().for_each(|turn| agent.emit(Event::Rewound { prompt: turn.text.clone() }));
+
             Ok(restored)
         })
         .await
@@ -33,11 +58,10 @@ impl Agent {
 
     /// A file that the user has changed on the same lines since the rewind stays, and is named.
     pub(crate) async fn redo(self: Arc<Self>) -> Result<(), String> {
-        self.go_back(|agent, timeline| {
-            agent.inform(
-                agent
-                    .file_rewind(timeline, RewindTarget::Redo)?
-                    .apply_to(&RewindChoices::default(), None, &mut &*agent)?
+        self.go_back(|this, timeline| {
+            this.events.inform(
+                this.file_rewind(timeline, RewindTarget::Redo)?
+                    .apply_to(&RewindChoices::default(), None, &mut &*this)?
                     .to_string(),
             );
             Ok(())
@@ -45,19 +69,12 @@ impl Agent {
         .await
     }
 
-    /// Empties the conversation and keeps the session's id, which an editor or a script holds on to.
-    /// What was said stays as a branch.
-    pub(crate) fn start_over(&self) -> Result<(), Error> {
-        let start = self.journal.reader()?.path().next().map(|entry| entry.id);
-        start.map_or(Ok(()), |start| self.move_to(start, "clear"))
-    }
-
     pub(crate) async fn switch_branch(self: Arc<Self>, leaf: EntryId) -> Result<(), String> {
-        self.go_back(move |agent, timeline| {
+        self.go_back(move |this, timeline| {
             if !timeline.branches().iter().any(|branch| branch.leaf == leaf) {
                 return Err(format!("No branch of this session ends at entry {leaf}."));
             }
-            agent.move_to(leaf, "another branch").map_err(|error| error.to_string())
+            this.move_to(leaf, "another branch").map_err(|error| error.to_string())
         })
         .await
     }
@@ -72,15 +89,15 @@ impl Agent {
 
     pub(crate) async fn report_rewind_preview(self: &Arc<Self>, prompt_id: String) -> Result<Report, String> {
         let target = RewindTarget::BeforePrompt(prompt_id);
-        self.with_timeline(|agent, timeline| {
-            Ok(Report::RewindPreview(agent.file_rewind(timeline, target)?.preview()))
+        self.with_timeline(|this, timeline| {
+            Ok(Report::RewindPreview(this.file_rewind(timeline, target)?.preview()))
         })
         .await
     }
 
     pub(crate) async fn report_changes(self: &Arc<Self>) -> Result<Report, String> {
-        self.with_timeline(|agent, timeline| {
-            let snapshots = &agent.shared.checkpoints.snapshots;
+        self.with_timeline(|this, timeline| {
+            let snapshots = &this.checkpoints.snapshots;
             let mut steps: Vec<_> = timeline.checkpoints.iter().map(|it| it.step.clone()).collect();
             // The files of a project that is gone show no change.
             let _ = snapshots.relocate(&mut steps);
@@ -93,12 +110,12 @@ impl Agent {
         self: &Arc<Self>,
         work: impl FnOnce(&Self, &Timeline) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
-        let outcome = self.with_timeline(|agent, timeline| {
-            finish_interrupted_rewind(&agent.shared.setup.places)?;
-            work(agent, timeline)
+        let outcome = self.with_timeline(|this, timeline| {
+            finish_interrupted_rewind(&this.config.setup.places)?;
+            work(this, timeline)
         });
         let outcome = outcome.await;
-        self.emit_status();
+        self.events.status_changed();
         outcome
     }
 
@@ -106,21 +123,15 @@ impl Agent {
         self: &Arc<Self>,
         work: impl FnOnce(&Self, &Timeline) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
-        self.shared.log_background_changes().await;
-        let agent = self.clone();
-        let read = move || {
-            work(&agent, &Timeline::read(&agent.journal.reader().map_err(|error| error.to_string())?))
-        };
+        self.checkpoints.log_background_changes().await;
+        let this = self.clone();
+        let read =
+            move || work(&this, &Timeline::read(&this.journal.reader().map_err(|error| error.to_string())?));
         blocking(read).await
     }
 
     fn file_rewind(&self, timeline: &Timeline, target: RewindTarget) -> Result<FileRewind, String> {
-        FileRewind::with(
-            self.shared.checkpoints.snapshots.clone(),
-            &self.shared.setup.places,
-            timeline,
-            target,
-        )
+        FileRewind::with(self.checkpoints.snapshots.clone(), &self.config.setup.places, timeline, target)
     }
 
     /// Goes on from `entry`. The title and the mode belong to the session, so they come along.
@@ -134,13 +145,13 @@ impl Agent {
         title.into_iter().chain(mode).try_for_each(|record| self.journal.record(record).map(drop))?;
         self.seen.clear();
         reached.seen_files.iter().for_each(|(path, fingerprint)| self.seen.restore(path, fingerprint));
-        self.emit(history::of(&self.journal.reader()?));
-        self.emit(Event::Todos(reached.todos.clone()));
+        self.events.emit(history::of(&self.journal.reader()?));
+        self.events.emit(Event::Todos(reached.todos.clone()));
         Ok(())
     }
 }
 
-impl Logbook for &Agent {
+impl Logbook for &Rewinder {
     fn path(&self) -> PathBuf {
         self.journal.paths.log().to_owned()
     }

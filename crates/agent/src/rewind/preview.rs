@@ -1,14 +1,11 @@
 //! A rewind as the user is shown it beforehand.
 
-use nibiru_config::Places;
 use nibiru_host::file::shown;
-use nibiru_host::snapshot::{GitPlan, Outcome, PlannedFile, Skipped};
+use nibiru_host::snapshot::{GitPlan, Outcome, PlannedFile};
+use nibiru_protocol::words::first_few;
+use nibiru_protocol::{FilePlan, RewindPreview, UndoAction};
 
-use super::{FileRewind, RewindTarget};
-use crate::{FilePlan, RewindPreview, UndoAction};
-
-/// How many items a list for the user or the model names.
-const MAX_NAMED: usize = 20;
+use crate::{FileRewind, RewindTarget};
 
 impl FileRewind {
     pub fn preview(&self) -> RewindPreview {
@@ -78,13 +75,4 @@ impl FileRewind {
         let why = plan.way_back.as_ref().err().map(|why| format!(" ({why})"));
         format!("in {place}, {what}{}", why.unwrap_or_default())
     }
-}
-
-pub(super) fn describe(skipped: &Skipped, places: &Places) -> String {
-    format!("{} ({})", shown(&skipped.path, &places.start), skipped.reason)
-}
-
-pub(super) fn first_few(items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let more = items.len().checked_sub(MAX_NAMED).filter(|&more| more > 0);
-    items.take(MAX_NAMED).chain(more.map(|more| format!("{more} more"))).collect()
 }

@@ -8,13 +8,13 @@ use nibiru_config::Places;
 use nibiru_host::file::shown;
 use nibiru_host::snapshot::{Applied, GitPlan, Outcome, Plan, PlannedFile, Resolution, Snapshots, Step};
 use nibiru_model::Content;
+use nibiru_protocol::words::first_few;
+use nibiru_protocol::{Restored, RewindChoices};
 use nibiru_session::{EntryId, Error, Leftover, Log, Note, Record, SessionPaths, Source};
 use serde::{Deserialize, Serialize};
 
-use super::Timeline;
-use super::preview::first_few;
-use crate::RewindChoices;
-use crate::context::as_reminder;
+use crate::text::as_reminder;
+use crate::{Timeline, snapshots};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,18 +33,6 @@ pub struct FileRewind {
     /// What the steps did that restoring files does not take back, such as `git push`.
     pub(super) lasting: Vec<String>,
     pub(super) git: Vec<GitPlan>,
-}
-
-/// What a rewind or a redo did.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Restored {
-    pub files: Vec<PathBuf>,
-    /// The commits, switches, stashes and staging that were taken back or brought back.
-    pub git: Vec<String>,
-    /// Each file that was asked about, or would have been, and that stays as it was. With the reason.
-    pub kept: Vec<String>,
-    /// What should have been restored and was not. With the reason.
-    pub failed: Vec<String>,
 }
 
 /// Kept with the journal, so that another process can finish the job.
@@ -68,7 +56,7 @@ pub(super) trait Logbook {
 impl FileRewind {
     /// For a session that is not running.
     pub fn new(places: &Places, timeline: &Timeline, target: RewindTarget) -> Result<Self, String> {
-        Self::with(Arc::new(super::open_snapshots(places)), places, timeline, target)
+        Self::with(Arc::new(snapshots::open_snapshots(places)), places, timeline, target)
     }
 
     pub(super) fn with(
@@ -152,7 +140,7 @@ impl FileRewind {
             (self.snapshots.apply(&plan, resolve, &serde_json::to_string(&purpose).unwrap_or_default()))
                 .map_err(|error| format!("No file was restored: {error}."))?;
 
-        let mut restored = Restored { kept, ..Restored::of(&applied, &self.places) };
+        let mut restored = Restored { kept, ..restored_by(&applied, &self.places) };
         restored
             .failed
             .extend(plan.files.iter().filter(|file| file.is_loss).map(|file| self.with_reason(file)));
@@ -168,7 +156,7 @@ impl FileRewind {
 
 /// Finishes this folder's rewind that was killed half-way, if there is one. Without one it costs a `stat`.
 pub fn finish_interrupted_rewind(places: &Places) -> Result<Option<Restored>, String> {
-    let snapshots = super::open_snapshots(places);
+    let snapshots = snapshots::open_snapshots(places);
     let failed =
         |error: &dyn std::fmt::Display| format!("An interrupted rewind could not be finished: {error}");
     let Some(note) = snapshots.interrupted() else { return Ok(None) };
@@ -179,7 +167,7 @@ pub fn finish_interrupted_rewind(places: &Places) -> Result<Option<Restored>, St
     let Some(applied) = snapshots.finish_interrupted().map_err(|error| failed(&error))? else {
         return Ok(None);
     };
-    let restored = Restored::of(&applied, places);
+    let restored = restored_by(&applied, places);
     if let Some((purpose, (mut log, reader))) = purpose.zip(session)
         && !Timeline::read(&reader).checkpoints.iter().any(|logged| logged.step.at == applied.step.at)
     {
@@ -233,34 +221,13 @@ impl Purpose {
     }
 }
 
-impl Restored {
-    fn of(applied: &Applied, places: &Places) -> Self {
-        let files = applied.step.changes.iter().filter(|change| !change.is_of_folder());
-        let failed =
-            applied.failed.iter().map(|(path, why)| format!("{} ({why})", shown(path, &places.start)));
-        Self {
-            files: files.map(|change| change.path.clone()).collect(),
-            failed: failed.collect(),
-            ..Self::default()
-        }
-    }
-
-    pub fn is_complete(&self) -> bool {
-        self.kept.is_empty() && self.failed.is_empty()
-    }
-}
-
-impl std::fmt::Display for Restored {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Restored {}.", nibiru_tools::counted(self.files.len(), "file"))?;
-        for (label, items) in
-            [("Taken back", &self.git), ("Not restored", &self.failed), ("Left as it is", &self.kept)]
-        {
-            for item in first_few(items.iter().cloned()) {
-                write!(f, "\n{label}: {item}")?;
-            }
-        }
-        Ok(())
+fn restored_by(applied: &Applied, places: &Places) -> Restored {
+    let files = applied.step.changes.iter().filter(|change| !change.is_of_folder());
+    let failed = applied.failed.iter().map(|(path, why)| format!("{} ({why})", shown(path, &places.start)));
+    Restored {
+        files: files.map(|change| change.path.clone()).collect(),
+        failed: failed.collect(),
+        ..Restored::default()
     }
 }
 

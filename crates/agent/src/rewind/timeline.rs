@@ -4,9 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use nibiru_host::snapshot::{Origin, Project, Step};
+use nibiru_protocol::{Branch, RewindPoint};
 use nibiru_session::{Checkpoint, Entry, EntryId, Leftover, Reader, Record};
-
-use crate::{Branch, RewindPoint};
 
 #[derive(Default)]
 pub struct Timeline {

@@ -4,25 +4,30 @@ mod tool;
 
 use std::sync::Arc;
 
-use nibiru_config::{BuiltIn, Segment, Shell, Skill};
+use nibiru_config::{Segment, Skill};
+use nibiru_host::lock;
 use nibiru_model::{Arguments, Call, Content};
 use nibiru_policy::{Behavior, Effect, Origin, Permission, Rule};
+use nibiru_protocol::Ending;
 use nibiru_session::{Note, Record, Source};
+use nibiru_tools::shell::Shell;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::tool::SkillTool;
-use crate::agent::Agent;
-use crate::gate::Caller;
-use crate::subagent::Assignment;
-use crate::{Ending, lock};
+use crate::access::Access;
+use crate::assignment::{Assignment, Delegate};
+use crate::attachments::Attachments;
+use crate::base::Base;
+use crate::choice::ModelChoice;
+use crate::events::Events;
+use crate::gate::{Caller, Gate};
+use crate::hooks::Hooks;
+use crate::journal::Journal;
+use crate::owner::Owner;
+use crate::session_config::SessionConfig;
+use crate::tool_names::AGENT;
 
-/// The commands that ship with nibiru. They are files of the same kind as the user's.
-pub const BUILT_IN_SKILLS: &[BuiltIn] = &[
-    ("init", include_str!("../../prompts/commands/init.md")),
-    ("review", include_str!("../../prompts/commands/review.md")),
-    ("new-agent", include_str!("../../prompts/commands/new-agent.md")),
-];
+pub(crate) use self::tool::SkillTool;
 
 /// A skill's body with its arguments and its commands' output filled in.
 pub(crate) struct Rendered {
@@ -31,31 +36,61 @@ pub(crate) struct Rendered {
     mentions: Vec<String>,
 }
 
-impl Agent {
-    pub(crate) fn find_skill(&self, name: &str) -> Option<Skill> {
-        lock(&self.shared.loaded().skills).find(name).cloned()
+pub(crate) struct Skills {
+    config: Arc<SessionConfig>,
+    events: Events,
+    journal: Arc<Journal>,
+    model: Arc<ModelChoice>,
+    access: Arc<Access>,
+    shell: Shell,
+    hooks: Arc<Hooks>,
+    gate: Arc<Gate>,
+    attachments: Arc<Attachments>,
+    delegate: Owner<dyn Delegate>,
+}
+
+impl Skills {
+    pub(crate) fn new(
+        base: &Base,
+        hooks: Arc<Hooks>,
+        gate: Arc<Gate>,
+        attachments: Arc<Attachments>,
+        delegate: Owner<dyn Delegate>,
+    ) -> Self {
+        Self {
+            config: base.config.clone(),
+            events: base.events.clone(),
+            journal: base.journal.clone(),
+            model: base.model.clone(),
+            access: base.access.clone(),
+            shell: base.shell.clone(),
+            hooks,
+            gate,
+            attachments,
+            delegate,
+        }
     }
 
     /// The error is for whoever invoked it. A forked skill renders to its subagent's report.
-    pub(crate) async fn render_skill(
-        self: &Arc<Self>,
+    pub(crate) async fn render(
+        &self,
         skill: &Skill,
         arguments: &str,
         call_id: &str,
         cancel: &CancellationToken,
     ) -> Result<Rendered, String> {
-        let effort = self.effort().map_or("", |effort| effort.name());
-        let variables = [("CLAUDE_SESSION_ID", self.shared.paths.id()), ("CLAUDE_EFFORT", effort)];
+        let effort = self.model.effort().map_or("", |effort| effort.name());
+        let variables = [("CLAUDE_SESSION_ID", self.config.paths.id()), ("CLAUDE_EFFORT", effort)];
         let segments = skill.expand(arguments, &variables).map_err(|problem| problem.to_string())?;
-        let before = lock(&self.grants).clone();
-        lock(&self.grants).extend(self.rules_of(skill));
+        let before = self.access.grants();
+        self.access.set_grants([before.clone(), self.rules_of(skill)].concat());
         let rendered = self.fill_in(skill, segments, call_id, cancel).await;
         let rendered = match rendered {
             Ok(rendered) if skill.fork => self.fork(skill, rendered, call_id, cancel).await,
             other => other,
         };
         if rendered.is_err() || skill.fork {
-            *lock(&self.grants) = before;
+            self.access.set_grants(before);
         } else {
             self.take_on(skill);
         }
@@ -63,23 +98,23 @@ impl Agent {
     }
 
     /// Puts it in the conversation. Returns the files that it attached.
-    pub(crate) async fn add_skill(
-        self: &Arc<Self>,
+    pub(crate) async fn add(
+        &self,
         skill: Rendered,
         cancel: &CancellationToken,
     ) -> Result<Vec<String>, Ending> {
         let mut content = vec![Content::text(skill.text)];
-        self.make_safe(&mut content);
+        self.config.make_safe(&mut content);
         self.journal.record(Record::Note(Note {
             source: Source::Skill(skill.name),
             content,
             tells: Vec::new(),
         }))?;
-        self.attach(skill.mentions, false, &[], cancel).await
+        self.attachments.attach(skill.mentions, false, &[], cancel).await
     }
 
     async fn fill_in(
-        self: &Arc<Self>,
+        &self,
         skill: &Skill,
         segments: Vec<Segment>,
         invoker: &str,
@@ -102,18 +137,18 @@ impl Agent {
     }
 
     async fn run_inline(
-        self: &Arc<Self>,
+        &self,
         skill: &Skill,
         command: &str,
         invoker: &str,
         cancel: &CancellationToken,
     ) -> Result<String, String> {
-        let name = if skill.shell == Shell::PowerShell { "PowerShell" } else { "Bash" }.into();
+        let name = if skill.shell == nibiru_config::Shell::PowerShell { "PowerShell" } else { "Bash" }.into();
         let arguments = Arguments::Parsed(json!({"command": command}));
         let call =
             Call { id: format!("inline_{}", uuid::Uuid::new_v4().simple()), name, arguments, native: None };
         let cwd = self.shell.cwd();
-        let passed = self.pass(&call, Caller::Skill { name: &skill.name, invoker }, cancel).await;
+        let passed = self.gate.pass(&call, Caller::Skill { name: &skill.name, invoker }, cancel).await;
         self.shell.return_to(cwd);
         let (name, file) = (&skill.name, skill.source.path.display());
         match (passed.refusal, passed.result) {
@@ -124,20 +159,20 @@ impl Agent {
             (None, result) if result.is_error => {
                 Err(format!("/{name} did not run: its command `{command}` failed.\n{}", result.text()))
             }
-            (None, _) if passed.structured["stdout"] == "" => Ok(String::new()),
+            (None, _) if passed.exit.is_some_and(|exit| !exit.has_printed) => Ok(String::new()),
             (None, result) => Ok(result.text()),
         }
     }
 
     async fn fork(
-        self: &Arc<Self>,
+        &self,
         skill: &Skill,
         task: Rendered,
         call_id: &str,
         cancel: &CancellationToken,
     ) -> Result<Rendered, String> {
-        let mut definition = self.definition_of(skill.agent.as_deref())?;
-        self.check_rules("Agent", Effect::Delegate { agent: definition.name.clone() })?;
+        let mut definition = self.access.subagent_definition(skill.agent.as_deref())?;
+        self.access.check_rules(AGENT, Effect::Delegate { agent: definition.name.clone() })?;
         definition.effort = skill.effort.clone().or(definition.effort);
         definition.hooks.extend(skill.hooks.iter().cloned());
         let assignment = Assignment {
@@ -145,7 +180,9 @@ impl Agent {
             in_background: skill.background == Some(true),
             ..Assignment::new(definition, format!("/{}", skill.name), task.text, call_id)
         };
-        let report = self.delegate(assignment, cancel).await.map_err(|failure| failure.message)?;
+        let report = async { self.delegate.get()?.delegate(assignment, cancel).await }
+            .await
+            .map_err(|failure| failure.message)?;
         let report: String = report.content.iter().filter_map(Content::as_text).collect();
         let text = format!(
             "/{} was given to a subagent. Don't do its work again; tell the user the outcome.\n\n{report}",
@@ -159,31 +196,33 @@ impl Agent {
             rule: rule.clone(),
             behavior,
             origin: Origin::File { path: skill.source.path.clone(), line: None },
-            anchor: self.shared.setup.places.start.clone(),
+            anchor: self.config.setup.places.start.clone(),
         };
         let allowed = skill.allowed_tools.iter().map(|rule| permission(Behavior::Allow, rule));
         allowed.chain(skill.disallowed_tools.iter().map(|rule| permission(Behavior::Deny, rule))).collect()
     }
 
     /// For a resumed session.
-    pub(crate) fn adopt_hooks_of_invoked_skills(&self) {
-        let loaded = self.shared.loaded();
+    pub(crate) fn adopt_hooks_of_invoked(&self) {
+        let loaded = self.config.loaded();
         for (name, _) in &self.journal.view().skills {
             let hooks =
                 lock(&loaded.skills).find(name).filter(|skill| !skill.fork).map(|skill| skill.hooks.clone());
-            self.adopt_hooks(&hooks.unwrap_or_default());
+            self.hooks.adopt(&hooks.unwrap_or_default());
         }
     }
 
     /// Its hooks last for the session; its model and effort for the turn.
     fn take_on(&self, skill: &Skill) {
-        self.adopt_hooks(&skill.hooks);
+        self.hooks.adopt(&skill.hooks);
         let model = skill.model.as_deref().and_then(|name| {
-            let opened = self.shared.loaded().open_model_near(name, self.model().info());
+            let opened = self.config.loaded().open_model_near(name, self.model.current().info());
             opened
-                .inspect_err(|error| self.warn(format!("/{} runs on the current model: {error}", skill.name)))
+                .inspect_err(|error| {
+                    self.events.warn(format!("/{} runs on the current model: {error}", skill.name))
+                })
                 .ok()
         });
-        self.override_for_turn(model, skill.effort.as_deref().and_then(|effort| effort.parse().ok()));
+        self.model.override_for_turn(model, skill.effort.as_deref().and_then(|effort| effort.parse().ok()));
     }
 }

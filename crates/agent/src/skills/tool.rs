@@ -3,20 +3,22 @@
 use std::path::Path;
 
 use async_trait::async_trait;
+use nibiru_host::lock;
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
 use nibiru_tools::{Context, Failure, Intent, Output, Tool, parse_input, schema_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
-use crate::context::{clip, purpose};
-use crate::lock;
-use crate::tools::Owner;
+use super::Skills;
+use crate::context::purpose;
+use crate::owner::Owner;
+use crate::text::clip;
 
 const MAX_MATCHES: usize = 8;
 
-pub(crate) struct SkillTool(pub Owner);
+pub(crate) struct SkillTool(pub Owner<Skills>);
 
 #[derive(Deserialize, JsonSchema)]
 struct Input {
@@ -30,6 +32,10 @@ impl Tool for SkillTool {
         "Skill"
     }
 
+    fn kind(&self) -> ToolKind {
+        ToolKind::Load
+    }
+
     fn description(&self) -> &str {
         include_str!("../../prompts/tools/Skill.md")
     }
@@ -39,9 +45,9 @@ impl Tool for SkillTool {
     }
 
     fn intent(&self, input: &Value, _: &Path) -> Result<Intent, Failure> {
-        let (agent, Input { skill, args }) = (self.0.get()?, parse_input(input)?);
+        let (skills, Input { skill, args }) = (self.0.get()?, parse_input(input)?);
         // Rules see the skill's own name, whatever alias was used.
-        let name = agent.find_skill(&skill).ok_or_else(|| search(&agent, &skill))?.name;
+        let name = skills.config.find_skill(&skill).ok_or_else(|| search(&skills, &skill))?.name;
         Ok(Intent {
             subject: name.clone(),
             effects: vec![Effect::Skill { name, arguments: args.unwrap_or_default() }],
@@ -49,22 +55,22 @@ impl Tool for SkillTool {
     }
 
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
-        let (agent, Input { skill, args }) = (self.0.get()?, parse_input(&input)?);
-        let skill = agent.find_skill(&skill).ok_or("The skill has just been removed.")?;
+        let (skills, Input { skill, args }) = (self.0.get()?, parse_input(&input)?);
+        let skill = skills.config.find_skill(&skill).ok_or("The skill has just been removed.")?;
         if !skill.model_invocable {
             return Err(format!("Only the user can start /{}, by typing it.", skill.name).into());
         }
-        if !agent.may_use_skill(&skill.name) {
+        if !skills.access.may_use_skill(&skill.name) {
             return Err(format!("The skill {} is switched off in this session.", skill.name).into());
         }
         let rendered =
-            agent.render_skill(&skill, &args.unwrap_or_default(), &context.call_id, &context.cancel).await?;
+            skills.render(&skill, &args.unwrap_or_default(), &context.call_id, &context.cancel).await?;
         let structured = json!({"success": true, "commandName": skill.name});
         if skill.fork {
             return Ok(Output::text(rendered.text, structured).summarised("ran in a subagent"));
         }
-        agent
-            .add_skill(rendered, &context.cancel)
+        skills
+            .add(rendered, &context.cancel)
             .await
             .map_err(|ending| ending.describe().unwrap_or_default())?;
         Ok(Output::text(format!("Loaded {}; its instructions follow.", skill.name), structured)
@@ -73,11 +79,11 @@ impl Tool for SkillTool {
 }
 
 /// The skills that share the most words with `query`; a rare word counts for more.
-fn search(agent: &Agent, query: &str) -> String {
-    let loaded = agent.shared.loaded();
+fn search(skills: &Skills, query: &str) -> String {
+    let loaded = skills.config.loaded();
     let lines: Vec<_> = lock(&loaded.skills)
         .offered()
-        .filter(|skill| agent.may_use_skill(&skill.name))
+        .filter(|skill| skills.access.may_use_skill(&skill.name))
         .map(|skill| format!("- {}: {}", skill.name, purpose(skill)))
         .collect();
     let lower: Vec<_> = lines.iter().map(|line| line.to_lowercase()).collect();

@@ -4,19 +4,30 @@
 mod abridge;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
+use nibiru_host::lock;
 use nibiru_model::{Body, Provider, Reply};
 use nibiru_policy::{Confine, Decision, Verdict};
+use nibiru_protocol::{CallInfo, Ending, Pace, Step};
 use nibiru_session::ResultRecord;
 use serde_json::{Value, json};
 
 use self::abridge::abridged;
-use crate::agent::Agent;
-use crate::{Asking, CallInfo, Ending, Event, Pace, Step, lock};
+use crate::api::Event;
+use crate::events::Events;
+use crate::role::Role;
 
 pub(crate) struct Stepper {
+    events: Events,
+    role: Arc<Role>,
+    state: Arc<State>,
+}
+
+/// What all agents of a session have in common.
+#[derive(Default)]
+struct State {
     is_on: AtomicBool,
     /// By subagent: how many requests have been shown, and the last of them.
     shown: Mutex<HashMap<Option<String>, (usize, Value)>>,
@@ -25,40 +36,30 @@ pub(crate) struct Stepper {
 }
 
 impl Stepper {
-    pub(crate) fn new(is_on: bool) -> Self {
-        Self { is_on: is_on.into(), shown: Mutex::default(), pausing: Default::default() }
+    pub(crate) fn new(events: Events, role: Arc<Role>, is_on: bool) -> Self {
+        Self { events, role, state: Arc::new(State { is_on: is_on.into(), ..State::default() }) }
+    }
+
+    pub(crate) fn for_subagent(&self, events: Events, role: Arc<Role>) -> Self {
+        Self { events, role, state: self.state.clone() }
     }
 
     pub(crate) fn is_on(&self) -> bool {
-        self.is_on.load(Ordering::Relaxed)
+        self.state.is_on.load(Ordering::Relaxed)
     }
 
     pub(crate) fn switch(&self, on: bool) {
-        self.is_on.store(on, Ordering::Relaxed);
-        lock(&self.shown).clear();
+        self.state.is_on.store(on, Ordering::Relaxed);
+        lock(&self.state.shown).clear();
     }
-}
 
-impl Agent {
-    /// Goes on once the user has seen the very request that will go out.
-    pub(crate) async fn pause_before_request(&self) -> Result<(), Ending> {
-        let mut seen = None;
-        while self.shared.stepper.is_on() {
-            self.update_frame()?;
-            let model = self.model();
-            let body = model.encode(&self.journal.view().request());
-            // The model or the effort can be changed during a pause.
-            if seen.replace(body.json.clone()).as_ref() == Some(&body.json) {
-                break;
-            }
-            self.pause(self.request_step(&*model, &body)).await?;
-        }
-        Ok(())
+    pub(crate) async fn pause_before_request(&self, model: &dyn Provider, body: &Body) -> Result<(), Ending> {
+        self.pause(self.request_step(model, body)).await
     }
 
     fn request_step(&self, model: &dyn Provider, body: &Body) -> Step {
-        let (json, shown) = (parsed(body), &mut *lock(&self.shared.stepper.shown));
-        let (number, earlier) = shown.entry(self.id().map(String::from)).or_default();
+        let (json, shown) = (parsed(body), &mut *lock(&self.state.shown));
+        let (number, earlier) = shown.entry(self.role.id().map(String::from)).or_default();
         *number += 1;
         let abridged = abridge::request(&json, &std::mem::replace(earlier, json.clone()));
         let why = match number {
@@ -78,7 +79,7 @@ impl Agent {
         model: &dyn Provider,
         body: &Body,
     ) -> Result<(), Ending> {
-        if !self.shared.stepper.is_on() {
+        if !self.is_on() {
             return Ok(());
         }
         let title = format!("Side request to {}", model.info().qualified_id());
@@ -87,12 +88,12 @@ impl Agent {
         if matches!(purpose, "summary" | "web search") {
             return self.pause(step).await;
         }
-        self.emit(Event::Stepped(step));
+        self.events.emit(Event::Stepped(step));
         Ok(())
     }
 
     pub(crate) async fn pause_before_call(&self, call: &CallInfo, verdict: &Verdict) -> Result<(), Ending> {
-        if !self.shared.stepper.is_on() {
+        if !self.is_on() {
             return Ok(());
         }
         let place = if verdict.confine == Confine::No { "" } else { " in the sandbox" };
@@ -110,7 +111,7 @@ impl Agent {
 
     /// `purpose` is that of a side request.
     pub(crate) fn show_reply(&self, reply: &Reply, purpose: Option<&str>) {
-        if !self.shared.stepper.is_on() {
+        if !self.is_on() {
             return;
         }
         let calls: Vec<_> = reply.calls().map(|call| call.name.as_str()).collect();
@@ -122,11 +123,11 @@ impl Agent {
             None => format!("The model asks for {}, so the loop goes on.", calls.join(", ")),
         };
         let json = json!({"blocks": reply.blocks, "stop": reply.native_stop, "usage": reply.usage});
-        self.emit(Event::Stepped(step("Reply".into(), why, json)));
+        self.events.emit(Event::Stepped(step("Reply".into(), why, json)));
     }
 
     pub(crate) fn show_result(&self, result: &ResultRecord) {
-        if !self.shared.stepper.is_on() {
+        if !self.is_on() {
             return;
         }
         let why = match (result.refused, result.is_error) {
@@ -137,22 +138,20 @@ impl Agent {
             }
         };
         let json = json!({"call_id": result.call_id, "is_error": result.is_error, "content": result.content});
-        self.emit(Event::Stepped(step(format!("Result of {}", result.tool), why.into(), json)));
+        self.events.emit(Event::Stepped(step(format!("Result of {}", result.tool), why.into(), json)));
     }
 
     async fn pause(&self, step: Step) -> Result<(), Ending> {
-        let stepper = &self.shared.stepper;
         // A hook that runs out of time lets its call through.
-        if self.is_hook_judge() {
-            self.emit(Event::Stepped(step));
+        if self.role.is_hook_judge() {
+            self.events.emit(Event::Stepped(step));
             return Ok(());
         }
-        let _alone = stepper.pausing.lock().await;
-        if stepper.is_on() {
-            let (asking, answered) = Asking::new(step);
-            self.emit(Event::Paused(asking));
+        let _alone = self.state.pausing.lock().await;
+        if self.is_on() {
+            let answered = self.events.ask(Event::Paused, step);
             if answered.await.map_err(|_| Ending::Interrupted)? == Pace::WithoutPauses {
-                stepper.switch(false);
+                self.switch(false);
             }
         }
         Ok(())

@@ -1,31 +1,33 @@
 //! EnterPlanMode and ExitPlanMode.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use nibiru_host::file;
 use nibiru_policy::{Effect, Mode};
+use nibiru_protocol::{PermissionUpdate, ToolKind};
 use nibiru_tools::{Context, Failure, Intent, Output, Tool};
 use serde_json::{Value, json};
 
-use super::Owner;
-use crate::PermissionUpdate;
+use crate::access::Access;
+use crate::base::Base;
+use crate::permit::PermissionEditor;
+use crate::plan_file::read_plan;
+use crate::session_config::SessionConfig;
 
-const MAX_PLAN_BYTES: u64 = 1 << 20;
+pub(super) struct EnterPlanMode(pub Arc<PermissionEditor>);
 
-pub(super) struct EnterPlanMode(pub Owner);
-pub(super) struct ExitPlanMode(pub Owner);
-
-pub(crate) fn read_plan(path: &Path) -> Option<String> {
-    file::read_text(path, MAX_PLAN_BYTES).ok()
+pub(super) struct ExitPlanMode {
+    config: Arc<SessionConfig>,
+    access: Arc<Access>,
+    permit: Arc<PermissionEditor>,
 }
 
-/// Hooks and the user see the plan itself in the call. One that is there already has been edited or sent inline.
-pub(super) fn fill_in(input: &mut Value, path: &Path) {
-    if !input["plan"].is_string() {
-        input["plan"] = read_plan(path).unwrap_or_default().into();
+impl ExitPlanMode {
+    pub(super) fn new(base: &Base, permit: Arc<PermissionEditor>) -> Self {
+        Self { config: base.config.clone(), access: base.access.clone(), permit }
     }
-    input["planFilePath"] = path.to_string_lossy().into();
 }
 
 fn no_input() -> Value {
@@ -36,6 +38,10 @@ fn no_input() -> Value {
 impl Tool for EnterPlanMode {
     fn name(&self) -> &str {
         "EnterPlanMode"
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::StartPlan
     }
 
     fn description(&self) -> &str {
@@ -51,7 +57,7 @@ impl Tool for EnterPlanMode {
     }
 
     async fn run(&self, _: Value, _: Context) -> Result<Output, Failure> {
-        self.0.get()?.permit(PermissionUpdate::SetMode(Mode::Plan));
+        self.0.permit(PermissionUpdate::SetMode(Mode::Plan));
         let message = "Plan mode is on.";
         Ok(Output::text(message, json!({"message": message})).summarised("planning"))
     }
@@ -61,6 +67,10 @@ impl Tool for EnterPlanMode {
 impl Tool for ExitPlanMode {
     fn name(&self) -> &str {
         "ExitPlanMode"
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Plan
     }
 
     fn description(&self) -> &str {
@@ -79,15 +89,15 @@ impl Tool for ExitPlanMode {
     }
 
     async fn run(&self, input: Value, _: Context) -> Result<Output, Failure> {
-        let (agent, plan) = (self.0.get()?, input["plan"].as_str().unwrap_or_default());
-        let path = agent.shared.paths.plan();
+        let plan = input["plan"].as_str().unwrap_or_default();
+        let path = self.config.paths.plan();
         let was_edited = read_plan(&path).is_none_or(|written| written.trim() != plan.trim());
         if was_edited {
             file::write_private(&path, plan.as_bytes())
                 .map_err(|error| format!("Cannot save the plan: {error}"))?;
         }
-        if agent.mode() == Mode::Plan {
-            agent.permit(PermissionUpdate::SetMode(agent.shared.permissions.mode_before_plan()));
+        if self.access.mode() == Mode::Plan {
+            self.permit.permit(PermissionUpdate::SetMode(self.access.session.mode_before_plan()));
         }
         let text = match was_edited {
             true => format!("The user approved the plan in this form. Carry it out.\n\n{plan}"),

@@ -1,22 +1,21 @@
-//! AskUserQuestion. The answers come back through the approval, as part of the input.
+//! AskUserQuestion. The answers come back as part of the input.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use async_trait::async_trait;
 use nibiru_policy::Effect;
+use nibiru_protocol::{MultipleChoice, ToolKind};
 use nibiru_tools::{Context, Failure, Intent, Output, Tool, parse_input, schema_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Question;
-
 pub(super) struct AskUserQuestion;
 
 #[derive(Deserialize, JsonSchema)]
 struct Input {
-    questions: Vec<Question>,
+    questions: Vec<MultipleChoice>,
     #[serde(default)]
     #[schemars(skip)]
     answers: BTreeMap<String, String>,
@@ -26,6 +25,10 @@ struct Input {
 impl Tool for AskUserQuestion {
     fn name(&self) -> &str {
         "AskUserQuestion"
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Question
     }
 
     fn description(&self) -> &str {
@@ -38,7 +41,7 @@ impl Tool for AskUserQuestion {
 
     fn intent(&self, input: &Value, _: &Path) -> Result<Intent, Failure> {
         let Input { questions, .. } = parse_input(input)?;
-        let has_choices = |question: &Question| (2..=4).contains(&question.options.len());
+        let has_choices = |question: &MultipleChoice| (2..=4).contains(&question.options.len());
         if !(1..=4).contains(&questions.len()) || !questions.iter().all(has_choices) {
             return Err("Invalid input: ask 1 to 4 questions, each with 2 to 4 options.".into());
         }
@@ -48,7 +51,7 @@ impl Tool for AskUserQuestion {
     async fn run(&self, input: Value, _: Context) -> Result<Output, Failure> {
         let Input { questions, answers } = parse_input(&input)?;
         let answer =
-            |question: &Question| answers.get(&question.question).map_or("(no answer)", String::as_str);
+            |question: &MultipleChoice| answers.get(&question.question).map_or("(no answer)", String::as_str);
         let lines: String = questions
             .iter()
             .map(|question| format!("\n{} {}", question.question, answer(question)))

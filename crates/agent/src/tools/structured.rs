@@ -4,10 +4,11 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
+use nibiru_protocol::ToolKind;
 use nibiru_tools::{Context, Failure, Intent, Output, Tool};
 use serde_json::{Value, json};
 
-use super::STRUCTURED_OUTPUT;
+use crate::tool_names::STRUCTURED_OUTPUT;
 
 /// Holds an answer that is not an object, since a call's input has to be one.
 const WRAPPER: &str = "value";
@@ -38,6 +39,10 @@ impl StructuredOutput {
 impl Tool for StructuredOutput {
     fn name(&self) -> &str {
         STRUCTURED_OUTPUT
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Answer
     }
 
     fn description(&self) -> &str {

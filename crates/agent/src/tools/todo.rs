@@ -1,18 +1,31 @@
 //! TodoWrite: the checklist.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use nibiru_protocol::ToolKind;
 use nibiru_session::{Record, Todo, TodoStatus};
 use nibiru_tools::{Context, Failure, Intent, Output, Tool, parse_input, schema_of};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Owner;
-use crate::Event;
+use crate::api::Event;
+use crate::base::Base;
+use crate::events::Events;
+use crate::journal::Journal;
 
-pub(super) struct TodoWrite(pub Owner);
+pub(super) struct TodoWrite {
+    events: Events,
+    journal: Arc<Journal>,
+}
+
+impl TodoWrite {
+    pub(super) fn new(base: &Base) -> Self {
+        Self { events: base.events.clone(), journal: base.journal.clone() }
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 struct Input {
@@ -23,6 +36,10 @@ struct Input {
 impl Tool for TodoWrite {
     fn name(&self) -> &str {
         "TodoWrite"
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Todo
     }
 
     fn description(&self) -> &str {
@@ -39,12 +56,12 @@ impl Tool for TodoWrite {
     }
 
     async fn run(&self, input: Value, _: Context) -> Result<Output, Failure> {
-        let (agent, Input { todos }) = (self.0.get()?, parse_input(&input)?);
+        let Input { todos } = parse_input(&input)?;
         let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
         let summary = format!("{done} of {} done", todos.len());
-        let structured = json!({"oldTodos": agent.journal.view().todos, "newTodos": todos});
-        agent.journal.record(Record::Todos { todos: todos.clone() }).map_err(|error| error.to_string())?;
-        agent.emit(Event::Todos(todos));
+        let structured = json!({"oldTodos": self.journal.view().todos, "newTodos": todos});
+        self.journal.record(Record::Todos { todos: todos.clone() }).map_err(|error| error.to_string())?;
+        self.events.emit(Event::Todos(todos));
         Ok(Output::text(format!("Saved: {summary}."), structured).summarised(summary))
     }
 }

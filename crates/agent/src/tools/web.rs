@@ -6,26 +6,28 @@ use async_trait::async_trait;
 use nibiru_model::http::Http;
 use nibiru_model::{Block, Reply, Request};
 use nibiru_policy::Effect;
+use nibiru_protocol::CallInfo;
 use nibiru_tools::web::{
     Brave, Engine, Findings, Gatekeeper, Hit, Searxng, SystemResolver, WebFetch, WebSearch,
 };
 use nibiru_tools::{Failure, Tool};
 use serde_json::{Value, json};
 
-use super::Owner;
-use crate::CallInfo;
-use crate::agent::Agent;
-use crate::side::Aside;
+use crate::base::Base;
+use crate::choice::ModelChoice;
+use crate::gate::Gate;
+use crate::owner::Owner;
+use crate::secrets::BRAVE_KEY;
+use crate::session_config::SessionConfig;
+use crate::side::{Aside, SideRequests};
 
-pub(crate) const BRAVE_KEY: &str = "BRAVE_API_KEY";
-
-pub(super) fn tools(owner: Owner) -> [Arc<dyn Tool>; 2] {
-    let owner = Arc::new(owner);
-    [Arc::new(WebFetch::new(owner.clone(), Arc::new(SystemResolver))), Arc::new(WebSearch(owner))]
+pub(super) fn tools(base: &Base, gate: Owner<Gate>) -> [Arc<dyn Tool>; 2] {
+    let web = Arc::new(Web::new(base, gate));
+    [Arc::new(WebFetch::new(web.clone(), Arc::new(SystemResolver))), Arc::new(WebSearch(web))]
 }
 
 #[async_trait]
-impl Gatekeeper for Owner {
+impl Gatekeeper for Web {
     async fn admit(
         &self,
         call_id: &str,
@@ -39,40 +41,50 @@ impl Gatekeeper for Owner {
             input: json!({"url": url}),
             subject: url.into(),
         };
-        let admitted = self.get()?.admit_again(call, effect, is_approved).await;
+        let admitted = self.gate.get()?.admit_again(call, effect, is_approved).await;
         admitted
             .map_err(|refusal| format!("The fetch leads to {url}, which was not fetched. {refusal}").into())
     }
 
     fn http(&self) -> Result<Http, Failure> {
-        Ok(self.get()?.shared.loaded().models.http().clone())
+        Ok(self.config.loaded().models.http().clone())
     }
 }
 
 #[async_trait]
-impl Engine for Owner {
+impl Engine for Web {
+    fn is_available(&self) -> bool {
+        self.search_service().is_some() || self.model.current().can_search()
+    }
+
     async fn search(&self, query: &str, domains: &[String]) -> Result<Findings, String> {
-        let agent = self.get().map_err(|failure| failure.message)?;
-        let own = if agent.model().can_search() {
-            agent.search_by_model(query, domains).await
+        let own = if self.model.current().can_search() {
+            self.search_by_model(query, domains).await
         } else {
             Err("nothing here can search".into())
         };
         // An organisation can switch its provider's search off.
-        match (own, agent.search_service()) {
+        match (own, self.search_service()) {
             (Err(_), Some(service)) => service.search(query, domains).await,
             (own, _) => own,
         }
     }
 }
 
-impl Agent {
-    pub(super) fn can_search_web(&self) -> bool {
-        self.search_service().is_some() || self.model().can_search()
+struct Web {
+    config: Arc<SessionConfig>,
+    model: Arc<ModelChoice>,
+    side: Arc<SideRequests>,
+    gate: Owner<Gate>,
+}
+
+impl Web {
+    fn new(base: &Base, gate: Owner<Gate>) -> Self {
+        Self { config: base.config.clone(), model: base.model.clone(), side: base.side.clone(), gate }
     }
 
     fn search_service(&self) -> Option<Box<dyn Engine>> {
-        let loaded = self.shared.loaded();
+        let loaded = self.config.loaded();
         let (env, http) = (&loaded.config.env, loaded.models.http().clone());
         match (env.get("SEARXNG_URL"), env.get(BRAVE_KEY)) {
             (Some(url), _) => Some(Box::new(Searxng { http, url: url.into() })),
@@ -81,14 +93,15 @@ impl Agent {
     }
 
     async fn search_by_model(&self, query: &str, domains: &[String]) -> Result<Findings, String> {
-        let model =
-            Some(self.small_model()).filter(|small| small.can_search()).unwrap_or_else(|| self.model());
+        let model = Some(self.model.small())
+            .filter(|small| small.can_search())
+            .unwrap_or_else(|| self.model.current());
         let only = if domains.is_empty() {
             String::new()
         } else {
             format!("\n\nUse only these sites: {}", domains.join(", "))
         };
-        let loaded = self.shared.loaded();
+        let loaded = self.config.loaded();
         let system = loaded.prompts.get("web-search");
         let aside = Aside {
             purpose: "web search",
@@ -99,7 +112,7 @@ impl Agent {
         let encode = |request: &Request<'_>| {
             model.encode_search(request, domains).unwrap_or_else(|| model.encode(request))
         };
-        let reply = self.send_aside(&*model, aside, encode).await.map_err(|error| error.message)?;
+        let reply = self.side.send(&*model, aside, encode).await.map_err(|error| error.message)?;
         match sources(&reply) {
             // Without sources the answer is the model's memory, which is not what was asked for.
             hits if hits.is_empty() => Ok(Findings::default()),

@@ -1,6 +1,5 @@
 //! Hook configuration: which handlers an event has, and where each was written.
 
-mod event;
 mod matcher;
 mod parse;
 
@@ -13,8 +12,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use event::HookEvent;
 pub use matcher::Matcher;
+pub use nibiru_protocol::HookEvent;
 pub(crate) use parse::{HookTable, parse, seconds};
 
 use crate::{HeldBack, Source};

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use nibiru_protocol::words::visible;
 use serde_json::Value;
 
-use crate::problem::visible;
 use crate::{Config, Source};
 
 /// Something in a folder that the user's yes would switch on. Displays safely, on one line.

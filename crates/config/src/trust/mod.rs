@@ -6,10 +6,7 @@ mod store;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub(crate) use held::Fields;
-pub use held::HeldBack;
-pub use store::remember_trust;
-pub(crate) use store::{FolderTrust, file, remember_own_edit};
+use nibiru_protocol::words::visible;
 
 use crate::places::real;
 use crate::problem::shortened;
@@ -17,6 +14,11 @@ use crate::{
     Agents, Config, Hook, Instructions, McpServers, OutputStyles, Places, Problem, Scope, Skills, Source,
     markdown,
 };
+
+pub(crate) use held::Fields;
+pub use held::HeldBack;
+pub use store::remember_trust;
+pub(crate) use store::{FolderTrust, file, remember_own_edit};
 
 /// The prompts of the models that judge calls. The others are text for the agent, as CLAUDE.md is.
 const JUDGING_PROMPTS: [&str; 2] = ["review.md", "hook.md"];
@@ -185,7 +187,7 @@ impl HeldBack {
         let mut known = BTreeSet::new();
         let kinds: Vec<&str> =
             items.iter().map(|item| &*item.what).filter(|what| known.insert(*what)).collect();
-        shortened(&crate::visible(&kinds.join(", ")), 300)
+        shortened(&visible(&kinds.join(", ")), 300)
     }
 
     /// Why a file that lies outside the folder is not read.

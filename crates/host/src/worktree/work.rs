@@ -1,9 +1,11 @@
 //! What a worktree holds that exists nowhere else.
 
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::{fmt, fs, io};
+
+use serde::{Deserialize, Serialize};
 
 use super::git::git;
 use super::lock::{is_removable, open_own_file};
@@ -33,7 +35,7 @@ const COMPILED: &[&str] = &[
     "tsbuildinfo",
 ];
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Work {
     /// A changed, new or ignored file or folder, from the worktree's top.
     File(PathBuf),

@@ -23,8 +23,18 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use complaint::Complaint;
+use nibiru_protocol::random_id;
 use reqwest::header::HeaderMap;
+use retry::{Outlook, Retries};
 use url::Url;
+
+use crate::http::Http;
+use crate::wire::{Decoded, Target, Wire, restore_names};
+use crate::{
+    Author, Block, Body, Connection, Delta, Error, ErrorKind, Host, ModelInfo, Provider, Reply, Request,
+    Sink, WireName, lock,
+};
 
 pub(crate) use account::Bearer;
 pub use account::{Account, TokenError};
@@ -34,16 +44,6 @@ pub(crate) use lessons::Lessons;
 pub(crate) use retry::Patience;
 pub(crate) use sigv4::{AwsKeys, escape};
 pub(crate) use survey::Served;
-
-use crate::conversation::random_id;
-use crate::http::Http;
-use crate::wire::{Decoded, Target, Wire, restore_names};
-use crate::{
-    Author, Block, Body, Connection, Delta, Error, ErrorKind, Host, ModelInfo, Provider, Reply, Request,
-    Sink, WireName, lock,
-};
-use complaint::Complaint;
-use retry::{Outlook, Retries};
 
 pub(crate) struct Remote {
     /// From the presets and the user's settings alone.

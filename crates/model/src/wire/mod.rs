@@ -16,23 +16,23 @@ mod tools;
 
 use std::borrow::Cow;
 
+use json::{long_text, to_json};
+use nibiru_protocol::random_id;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-pub(crate) use adaptation::{Adaptation, SchemaForm};
-pub use encoding::encode_as;
-pub(crate) use gemini::forget_signature;
-pub use history::MAX_IMAGES;
-use json::{long_text, to_json};
-pub(crate) use simple_schema::simple_schema;
-pub(crate) use tools::{declare, restore_names};
-
 use crate::catalogue::{Entry, Thinking, assumed_efforts};
-use crate::conversation::random_id;
 use crate::hosts::{Cloud, Dialect, Quirks};
 use crate::remote::Served;
 use crate::{Arguments, Block, Call, Delta, Effort, Media, ModelInfo, Request, Stop, Usage};
+
+pub(crate) use adaptation::{Adaptation, SchemaForm};
+pub use encoding::encode_as;
+pub use gemini::forget_signature;
+pub use history::MAX_IMAGES;
+pub(crate) use simple_schema::simple_schema;
+pub(crate) use tools::{declare, restore_names};
 
 const UNKNOWN_OUTPUT: u32 = 32_000;
 const CUT_OFF: &str = "the reply was cut off before the arguments were complete";

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use nibiru_model::{Connection, ModelInfo, Provider, Usage};
+use nibiru_protocol::words::counted;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -90,7 +91,7 @@ impl Report {
         let cost = self.cost_usd().map_or("at an unknown price".into(), |cost| format!("for ${cost:.4}"));
         text + &format!(
             "\n\n{} in {:.1} s: {} tokens in and {} out, {cost}.",
-            crate::words::count(self.requests() as usize, "request"),
+            counted(self.requests() as usize, "request"),
             self.duration.as_secs_f64(),
             usage.prompt(),
             usage.output

@@ -5,8 +5,8 @@ use nibiru_policy::Decision;
 use nibiru_session::HookRun;
 
 use super::report::{Call, Judged, Outcome, Side};
-use super::row::{Row, Tone};
 use crate::words::{duration, excerpt, spent};
+use nibiru_protocol::styled::{Row, Tone};
 
 const CHANGES_SHOWN: usize = 20;
 

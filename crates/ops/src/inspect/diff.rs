@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::listing::{head, part_row};
 use super::report::{Inspection, Part, Request};
-use super::row::{Row, Tone};
+use nibiru_protocol::styled::{Row, Tone};
 
 impl Inspection {
     /// What the main agent's request of this number lost and added, the latter in full.

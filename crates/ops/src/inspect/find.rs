@@ -7,8 +7,8 @@ use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
 use super::report::{Agent, By, Inspection, Stay};
-use super::row::{Row, Tone};
 use crate::words;
+use nibiru_protocol::styled::{Row, Tone};
 
 const MAX_TEXT_BYTES: usize = 10_000;
 /// Enough for the longest text, even in words of one letter.

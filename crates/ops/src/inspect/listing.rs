@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use nibiru_model::Stop;
+use nibiru_protocol::styled::{Row, Tone};
+use nibiru_protocol::words::{counted, tokens};
 
 use super::calls::{call_rows, hook_row, side_rows};
 use super::report::{Agent, By, Inspection, Item, MissKind, Part, Request};
-use super::row::{Row, Tone};
-use crate::words::{clock, count, duration, excerpt, local, spent, tokens};
+use crate::words::{clock, duration, excerpt, local, spent};
 
 impl Inspection {
     /// A heading, then the rows of each thing that happened. A subagent's stand under its call.
@@ -27,9 +28,9 @@ impl Inspection {
     fn heading(&self) -> Vec<Row> {
         let (main, totals) = (self.main(), &self.totals);
         let started = main.started.map(|time| local(time, "%Y-%m-%d %H:%M")).unwrap_or_default();
-        let mut counts = vec![count(totals.requests, "request")];
+        let mut counts = vec![counted(totals.requests, "request")];
         let others = [(self.agents.len() - 1, "subagent"), (totals.side_calls, "side call")];
-        counts.extend(others.into_iter().filter(|(number, _)| *number > 0).map(|(n, noun)| count(n, noun)));
+        counts.extend(others.into_iter().filter(|(number, _)| *number > 0).map(|(n, noun)| counted(n, noun)));
         let mut rows = vec![
             Row::new(Tone::Strong, excerpt(&main.title)),
             Row::new(Tone::Dim, format!("{}  {started}  {}", self.session, main.folder)),
@@ -39,7 +40,7 @@ impl Inspection {
         ];
         for agent in self.agents.iter().filter(|agent| !agent.damaged_lines.is_empty()) {
             let whose = agent.id.as_ref().map_or("the session".into(), |_| agent.name());
-            let (lost, first) = (count(agent.damaged_lines.len(), "damaged line"), agent.damaged_lines[0]);
+            let (lost, first) = (counted(agent.damaged_lines.len(), "damaged line"), agent.damaged_lines[0]);
             rows.push(Row::new(
                 Tone::Warning,
                 format!("Skipped {lost} in the log of {whose}, from line {first}."),
@@ -81,8 +82,8 @@ impl<'a> Lister<'a> {
             rows.push(Row::field(2, Tone::Dim, "to").with(Tone::Plain, format!("{}{effort}", request.model)));
         }
         if !request.removed.is_empty() {
-            let row =
-                Row::field(2, Tone::Bad, "- removed").with(Tone::Plain, count(request.removed.len(), "part"));
+            let row = Row::field(2, Tone::Bad, "- removed")
+                .with(Tone::Plain, counted(request.removed.len(), "part"));
             rows.push(row.with(Tone::Dim, size(&parts(&request.removed))));
         }
         // The model's own reply stands under the request that it answered.
@@ -99,10 +100,10 @@ impl<'a> Lister<'a> {
                 [part] => part_row("+", Tone::Good, part),
                 _ => {
                     let (name, text) = match group[0].by {
-                        By::Definition => ("+ definition", count(group.len(), "tool")),
+                        By::Definition => ("+ definition", counted(group.len(), "tool")),
                         _ => (
                             "+ tool",
-                            format!("{}: {}", count(group.len(), "result"), excerpt(&group[0].text)),
+                            format!("{}: {}", counted(group.len(), "result"), excerpt(&group[0].text)),
                         ),
                     };
                     Row::field(2, Tone::Good, name).with(Tone::Plain, text).with(Tone::Dim, size(group))

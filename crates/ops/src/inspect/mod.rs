@@ -9,7 +9,6 @@ mod page;
 mod parts;
 mod rebuild;
 mod report;
-mod row;
 mod timeline;
 
 use anyhow::{Context, Result};
@@ -17,10 +16,10 @@ use nibiru_config::Places;
 use nibiru_session::{Reader, SessionPaths, Store};
 
 pub use find::Finding;
+pub use nibiru_protocol::styled::{Row, Tone};
 pub use page::{Page, Secrets};
 pub use rebuild::Rebuilt;
 pub use report::Inspection;
-pub use row::{Row, Tone};
 
 use report::{Agent, Item, Request, Totals};
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use nibiru_host::file::FileChange;
 use nibiru_model::Reply;
+use nibiru_protocol::words::{counted, tokens};
 use nibiru_session::{Conversation, Entry, EntryId, Reader, Record, ResultRecord, SideCall, Trigger};
 
 use super::cache;
@@ -109,11 +110,11 @@ impl Builder {
             },
             Record::Compaction(compaction) => {
                 let how = if compaction.trigger == Trigger::Auto { "to make room" } else { "on request" };
-                let size = words::tokens(compaction.tokens_before);
+                let size = tokens(compaction.tokens_before);
                 ("compaction", format!("the conversation was compacted {how}, at {size} tokens"))
             }
             Record::Mask { tokens_before, .. } => {
-                let size = words::tokens(*tokens_before);
+                let size = tokens(*tokens_before);
                 ("mask", format!("old tool output was removed to make room, at {size} tokens"))
             }
             Record::SetAside { cause, notice: Some(_), .. } => {
@@ -184,13 +185,13 @@ impl Builder {
             Record::Rewind { step, .. } => {
                 self.event(
                     "rewind",
-                    format!("the user undid the changes to {}", words::count(step.changes.len(), "file")),
+                    format!("the user undid the changes to {}", counted(step.changes.len(), "file")),
                 );
             }
             Record::Redo { step, .. } => {
                 self.event(
                     "redo",
-                    format!("the user redid the changes to {}", words::count(step.changes.len(), "file")),
+                    format!("the user redid the changes to {}", counted(step.changes.len(), "file")),
                 );
             }
             _ => {}

@@ -6,6 +6,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use nibiru_config::{
     Config, KnownMarketplace, Marketplace, MarketplaceSource, PluginStore, Scope, SettingsFile,
 };
+use nibiru_protocol::words::counted;
 use serde::Serialize;
 
 use super::fetch::{fetch, parse_source};
@@ -168,5 +169,5 @@ fn clone_path(store: &PluginStore, name: &str) -> PathBuf {
 }
 
 fn plugin_count(marketplace: &Marketplace) -> String {
-    crate::words::count(marketplace.plugins.len(), "plugin")
+    counted(marketplace.plugins.len(), "plugin")
 }

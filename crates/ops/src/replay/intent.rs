@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use nibiru_policy::Effect;
+use nibiru_protocol::NetworkAccess;
 use nibiru_session::CallRecord;
-use nibiru_tools::files::{self, SeenFiles};
-use nibiru_tools::{Intent, Tool, web};
+use nibiru_tools::files::SeenFiles;
+use nibiru_tools::{Intent, Tool, files, web};
 use serde_json::Value;
 
 pub(super) struct Intents {
@@ -41,7 +42,7 @@ impl Intents {
             "Agent" | "SendMessage" => (name(), Some(Effect::Delegate { agent: name() })),
             "Skill" => (name(), Some(Effect::Skill { name: name(), arguments: text("args") })),
             "AskUserQuestion" | "ExitPlanMode" => (String::new(), Some(Effect::Interaction)),
-            "Network" => return None,
+            NetworkAccess::TOOL => return None,
             tool => (String::new(), tool.starts_with("mcp__").then_some(Effect::External)),
         };
         Some(Intent { subject, effects: effect.into_iter().collect() })

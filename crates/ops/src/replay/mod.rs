@@ -12,13 +12,15 @@ use nibiru_config::Config;
 use nibiru_policy::{
     Action, Confine, Decision, Mode, Permission, Policy, SandboxSupport, Situation, Verdict,
 };
+use nibiru_protocol::words::counted;
 use nibiru_session::{Error, SessionPaths, Skim};
 use serde_json::{Value, json};
 
 use self::calls::{Call, Calls};
-pub use self::suggest::{Proposal, Suggestions, USUAL_RULES, USUAL_SESSIONS};
 use crate::Section;
-use crate::words::{count, excerpt};
+use crate::words::excerpt;
+
+pub use self::suggest::{Proposal, Suggestions, USUAL_RULES, USUAL_SESSIONS};
 
 /// What calls are judged by.
 #[derive(Clone, Copy)]
@@ -82,7 +84,7 @@ impl Replay {
             0 => String::new(),
             more => format!(" {more} more did not come from the rules, or cannot be judged again."),
         };
-        let (changed, judged) = (self.changes.len(), count(self.judged, "verdict"));
+        let (changed, judged) = (self.changes.len(), counted(self.judged, "verdict"));
         let damage: String = self.damage.iter().map(|lines| format!(" Left out: {lines}.")).collect();
         format!("{changed} of {judged} would change, by today's rules and {mode}.{skipped}{damage}")
     }

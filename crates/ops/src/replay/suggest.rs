@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use nibiru_policy::{Behavior, Decision, Effect, Origin, Part, Permission, Rule, Verdict};
+use nibiru_protocol::words::counted;
 use nibiru_session::Store;
 use serde::Serialize;
 
 use super::calls::{Call, Calls};
-use super::harmless::{self, Candidate};
-use super::{Judge, Today};
-use crate::words::{count, excerpt};
+use super::harmless::Candidate;
+use super::{Judge, Today, harmless};
+use crate::words::excerpt;
 
 pub const USUAL_RULES: usize = 5;
 pub const USUAL_SESSIONS: usize = 100;
@@ -101,13 +102,13 @@ impl Suggestions {
     }
 
     pub fn summary(&self) -> String {
-        let (prompts, sessions) = (count(self.prompts, "prompt"), count(self.sessions, "session"));
+        let (prompts, sessions) = (counted(self.prompts, "prompt"), counted(self.sessions, "session"));
         match self.rules.len() {
             _ if self.prompts == 0 => format!("Today's rules leave no prompt in {sessions} of this folder."),
             0 => format!("No harmless rule would have saved two of the {prompts} in {sessions}."),
             rules => format!(
                 "{} would have saved {} of the {prompts} in {sessions}.",
-                count(rules, "rule"),
+                counted(rules, "rule"),
                 self.saved
             ),
         }

@@ -8,10 +8,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 use jiff::{ToSpan, Zoned};
-use nibiru_config::visible;
+use nibiru_protocol::words::{tokens, visible};
 use serde_json::{Value, json};
-
-use crate::words::tokens;
 
 /// How far back a report goes unless the user says.
 pub const USUAL_DAYS: u16 = 30;

@@ -1,11 +1,13 @@
 //! Runs a tool that is written as plain blocking code off the runtime's thread.
 
-use std::io::{self, Read};
+use std::io;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use nibiru_host::file::FileChange;
+use nibiru_protocol::ToolKind;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,6 +20,8 @@ pub(super) const CANCELLED: &str = "The call was cancelled.";
 pub(super) trait BlockingTool: Send + Sync + 'static {
     const NAME: &str;
     const DESCRIPTION: &str;
+    const KIND: ToolKind;
+    const IS_RARELY_USED: bool = false;
     type Input: DeserializeOwned + JsonSchema + Send;
 
     fn intent(input: &Self::Input, cwd: &Path) -> Result<Intent, Failure>;
@@ -41,6 +45,14 @@ impl<T: BlockingTool> Blocking<T> {
 impl<T: BlockingTool> Tool for Blocking<T> {
     fn name(&self) -> &str {
         T::NAME
+    }
+
+    fn kind(&self) -> ToolKind {
+        T::KIND
+    }
+
+    fn is_rarely_used(&self) -> bool {
+        T::IS_RARELY_USED
     }
 
     fn description(&self) -> &str {

@@ -37,11 +37,6 @@ pub fn tools(seen: Arc<SeenFiles>) -> Vec<Arc<dyn Tool>> {
     ]
 }
 
-/// "1 line", "2 lines".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The start of `text`, marked as cut if it is over `limit` bytes.
 pub(crate) fn clipped(text: &str, limit: usize) -> String {
     match text.floor_char_boundary(limit) {

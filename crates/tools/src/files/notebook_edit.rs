@@ -44,6 +44,7 @@ enum Mode {
 
 impl Rewrite for NotebookEdit {
     const NAME: &str = "NotebookEdit";
+    const IS_RARELY_USED: bool = true;
     const DESCRIPTION: &str = include_str!("../../prompts/NotebookEdit.md");
 
     fn check(&self) -> Result<(), Failure> {

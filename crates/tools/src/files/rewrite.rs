@@ -5,8 +5,10 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nibiru_host::file::{self, FileChange};
+use nibiru_host::file;
+use nibiru_host::file::FileChange;
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -41,6 +43,7 @@ pub(super) struct Draft {
 /// The input of a tool that changes one file.
 pub(super) trait Rewrite: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
+    const IS_RARELY_USED: bool = false;
     const DESCRIPTION: &str;
     /// The input holds all of the file's new text.
     const REPLACES_ALL: bool = false;
@@ -64,6 +67,8 @@ impl<R: Rewrite> Rewriter<R> {
 
 impl<R: Rewrite> BlockingTool for Rewriter<R> {
     const NAME: &str = R::NAME;
+    const KIND: ToolKind = ToolKind::Edit;
+    const IS_RARELY_USED: bool = R::IS_RARELY_USED;
     const DESCRIPTION: &str = R::DESCRIPTION;
     type Input = R;
 

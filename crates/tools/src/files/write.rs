@@ -1,11 +1,11 @@
 //! The Write tool.
 
 use nibiru_host::file;
+use nibiru_protocol::words::counted;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::counted;
 use super::rewrite::{Current, Draft, Rewrite, copy_of};
 use super::splice::TextFile;
 use crate::Failure;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nibiru_model::Content;
+use nibiru_protocol::words::counted;
 use serde_json::Value;
 
 use super::catalog::text;
@@ -54,8 +55,8 @@ impl Shaper {
         }
         let mut text = texts.join("\n");
         let summary = match (text.lines().count(), images.len()) {
-            (lines, 0) => crate::files::counted(lines, "line"),
-            (_, count) => crate::files::counted(count, "image"),
+            (lines, 0) => counted(lines, "line"),
+            (_, count) => counted(count, "image"),
         };
         let mut saved = None;
         if text.len() > self.limit {

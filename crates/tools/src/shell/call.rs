@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use nibiru_host::Env;
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,8 +14,8 @@ use serde_json::{Value, json};
 use super::capture::{Excerpt, MOST_INLINE};
 use super::line::Line;
 use super::running::Running;
-use super::{NewTask, Shell, TaskKind};
-use crate::{Context, Failure, Intent, Output, Tool, parse_input, schema_of};
+use super::{NewTask, Shell};
+use crate::{Context, Exit, Failure, Intent, Output, Tool, parse_input, schema_of};
 
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 const MAX_TIMEOUT_MS: u64 = 600_000;
@@ -61,6 +62,10 @@ impl Tool for CommandTool {
             Language::Posix => "Bash",
             Language::PowerShell => "PowerShell",
         }
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Command
     }
 
     fn description(&self) -> &str {
@@ -143,7 +148,7 @@ impl CommandTool {
         let description =
             description[..description.floor_char_boundary(DESCRIPTION_LIMIT)].replace('\n', " ");
         let about = NewTask {
-            kind: TaskKind::Command,
+            agent_type: None,
             description: description.clone(),
             command: Some(input.command.clone()),
             call_id: context.call_id.clone(),
@@ -162,8 +167,9 @@ impl CommandTool {
         let mut structured = structured(&so_far, false);
         structured["backgroundTaskId"] = task.id.as_str().into();
         let output = Output::text(text, structured).summarised(format!("in the background as {}", task.id));
+        let id = task.id.clone();
         running.detach(task, description, limit);
-        output
+        Output { task: Some(id), ..output }
     }
 
     fn conclude(
@@ -214,6 +220,10 @@ impl CommandTool {
             structured["persistedOutputSize"] = (*size).into();
         }
         let output = Output::text(message, structured).summarised(meaning.unwrap_or("exit 0"));
+        let output = Output {
+            exit: Some(Exit { code: meaning.is_some().into(), has_printed: !text.is_empty() }),
+            ..output
+        };
         Ok(Output { saved: saved.map(|(path, _)| path), ..output })
     }
 }

@@ -15,4 +15,4 @@ mod tasks;
 
 pub use screen::clean_terminal_output;
 pub use state::{Shell, ShellSettings};
-pub use tasks::{NewTask, Task, TaskHandle, TaskKind, TaskStatus, Tasks};
+pub use tasks::{NewTask, Task, TaskHandle, TaskStatus, Tasks};

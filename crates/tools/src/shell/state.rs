@@ -74,8 +74,11 @@ impl Shell {
 
     /// Bash and TaskStop.
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        let bash = CommandTool { shell: self.clone(), language: Language::Posix };
-        vec![Arc::new(bash), Arc::new(TaskStop(self.tasks.clone()))]
+        vec![self.bash(), Arc::new(TaskStop(self.tasks.clone()))]
+    }
+
+    pub fn bash(&self) -> Arc<dyn Tool> {
+        Arc::new(CommandTool { shell: self.clone(), language: Language::Posix })
     }
 
     /// The PowerShell tool, if `CLAUDE_CODE_USE_POWERSHELL_TOOL` is on and `pwsh` is installed.
@@ -93,11 +96,6 @@ impl Shell {
     /// The directory that the shell started in, or was last moved to.
     pub fn root(&self) -> PathBuf {
         lock(&self.place).root.clone()
-    }
-
-    /// Starts over in another directory, such as a work tree.
-    pub fn move_to(&self, root: &Path) {
-        *lock(&self.place) = Place { root: root.to_owned(), cwd: root.to_owned() };
     }
 
     /// Takes back a `cd`, given the earlier [`Self::cwd`].

@@ -24,6 +24,10 @@ impl Tool for TaskStop {
         "TaskStop"
     }
 
+    fn is_rarely_used(&self) -> bool {
+        true
+    }
+
     fn description(&self) -> &str {
         include_str!("../../prompts/TaskStop.md")
     }
@@ -44,7 +48,8 @@ impl Tool for TaskStop {
         }
         context.cancel.run_until_cancelled(self.0.stop(&id)).await;
         let message = format!("Stopped task {id} ({}).", task.about.description);
-        let mut structured = json!({"message": message, "task_id": id, "task_type": task.about.kind.name()});
+        let task_type = if task.about.agent_type.is_some() { "local_agent" } else { "local_bash" };
+        let mut structured = json!({"message": message, "task_id": id, "task_type": task_type});
         if let Some(command) = task.about.command {
             structured["command"] = command.into();
         }

@@ -23,7 +23,8 @@ struct Entry {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NewTask {
-    pub kind: TaskKind,
+    /// Set for a subagent; a command has none.
+    pub agent_type: Option<String>,
     pub description: String,
     pub command: Option<String>,
     /// The tool call that started it.
@@ -41,12 +42,6 @@ pub struct Task {
     pub status: TaskStatus,
     /// How it ended, in a sentence. Empty while it runs.
     pub summary: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TaskKind {
-    Command,
-    Agent,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -98,6 +93,19 @@ impl Tasks {
     /// Every task of the session, ended ones too, oldest first.
     pub fn list(&self) -> Vec<Task> {
         lock(&self.entries).iter().map(|entry| entry.task.clone()).collect()
+    }
+
+    pub fn running(&self) -> Vec<Task> {
+        self.list().into_iter().filter(|task| task.status == TaskStatus::Running).collect()
+    }
+
+    /// Returns once the task has ended, or at once if there is no such task.
+    pub async fn wait_for(&self, id: &str) {
+        let ended =
+            lock(&self.entries).iter().find(|entry| entry.task.id == id).map(|entry| entry.ended.clone());
+        if let Some(ended) = ended {
+            ended.cancelled().await;
+        }
     }
 
     pub fn get(&self, id: &str) -> Option<Task> {
@@ -165,16 +173,6 @@ impl Task {
             element("summary", &self.summary),
         ];
         format!("<task-notification>\n{}</task-notification>", elements.concat())
-    }
-}
-
-impl TaskKind {
-    /// As `task_type` has it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Command => "local_bash",
-            Self::Agent => "local_agent",
-        }
     }
 }
 

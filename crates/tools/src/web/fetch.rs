@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use nibiru_model::http::{Http, describe};
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
 use reqwest::header::{ACCEPT, LOCATION};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -82,6 +83,14 @@ impl WebFetch {
 impl Tool for WebFetch {
     fn name(&self) -> &str {
         "WebFetch"
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Fetch
+    }
+
+    fn is_rarely_used(&self) -> bool {
+        true
     }
 
     fn description(&self) -> &str {

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use nibiru_host::file;
 use nibiru_model::Content;
+use nibiru_protocol::ToolKind;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{html, read_body};
-use crate::files::{self, clipped, image_content};
+use crate::files::{clipped, image_content};
 use crate::saving::save;
-use crate::{Context, Failure, Output};
+use crate::{Context, Failure, Output, files};
 
 const MAX_BODY_BYTES: usize = 20 << 20;
 /// The most text that one call shows.
@@ -138,7 +139,8 @@ async fn show_binary(kind: String, bytes: Arc<[u8]>, context: &Context) -> Resul
         .flatten()
         .map_err(|error| format!("It could not be saved: {error}"))?;
     let mut content = Vec::from_iter(image);
-    if let Some(read) = files::tools(Arc::default()).into_iter().find(|tool| is_pdf && tool.name() == "Read")
+    if let Some(read) =
+        files::tools(Arc::default()).into_iter().find(|tool| is_pdf && tool.kind() == ToolKind::Read)
     {
         content = read.run(json!({"file_path": path.to_string_lossy()}), context.clone()).await?.content;
     }

@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use nibiru_model::http::{Http, Redirects, describe};
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
+use nibiru_protocol::words::counted;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{html, read_body};
-use crate::files::{clipped, counted};
+use crate::files::clipped;
 use crate::{Context, Failure, Intent, Output, Tool, parse_input, schema_of};
 
 const MAX_QUERY_BYTES: usize = 2000;
@@ -24,6 +26,10 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[async_trait]
 pub trait Engine: Send + Sync {
+    fn is_available(&self) -> bool {
+        true
+    }
+
     /// `domains` narrows the search where the engine can; the tool filters the hits in any case.
     async fn search(&self, query: &str, domains: &[String]) -> Result<Findings, String>;
 }
@@ -57,6 +63,18 @@ struct Input {
 impl Tool for WebSearch {
     fn name(&self) -> &str {
         "WebSearch"
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Fetch
+    }
+
+    fn is_available(&self) -> bool {
+        self.0.is_available()
+    }
+
+    fn is_rarely_used(&self) -> bool {
+        true
     }
 
     fn description(&self) -> &str {

@@ -1,4 +1,4 @@
-use nibiru_tools::shell::{NewTask, TaskKind, TaskStatus};
+use nibiru_tools::shell::{NewTask, TaskStatus};
 use serde_json::json;
 
 use crate::{Bench, text, until};
@@ -70,7 +70,7 @@ async fn task_stop_ends_a_task_once_and_explains_a_wrong_id() {
 async fn other_work_can_be_registered_and_stopped() {
     let bench = Bench::new();
     let about = NewTask {
-        kind: TaskKind::Agent,
+        agent_type: Some("Explore".into()),
         description: "look".into(),
         command: None,
         call_id: "c".into(),

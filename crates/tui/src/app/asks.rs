@@ -5,22 +5,25 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use nibiru_protocol::QuestionId;
+
 use crate::screen::Screen;
+use crate::ui::Ui;
 
 /// Longer than it takes to notice something new and stop typing.
 const REACTION_TIME: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub(super) struct Asks {
-    queue: VecDeque<Box<dyn Screen>>,
+    queue: VecDeque<(QuestionId, Box<dyn Screen>)>,
     /// When the first question was drawn, or since then, when a key last went to the draft.
     quiet_since: Option<Instant>,
     focused: bool,
 }
 
 impl Asks {
-    pub(super) fn push(&mut self, ask: Box<dyn Screen>) {
-        self.queue.push_back(ask);
+    pub(super) fn push(&mut self, id: QuestionId, ask: Box<dyn Screen>) {
+        self.queue.push_back((id, ask));
     }
 
     pub(super) fn len(&self) -> usize {
@@ -28,7 +31,7 @@ impl Asks {
     }
 
     pub(super) fn first(&mut self) -> Option<&mut (dyn Screen + 'static)> {
-        self.queue.front_mut().map(|ask| &mut **ask)
+        self.queue.front_mut().map(|(_, ask)| &mut **ask)
     }
 
     /// The first question, if it takes keys.
@@ -63,11 +66,11 @@ impl Asks {
         self.blur();
     }
 
-    pub(super) fn drop_withdrawn(&mut self) {
-        if self.queue.front().is_some_and(|ask| ask.is_over()) {
+    pub(super) fn drop_settled(&mut self, ui: &Ui) {
+        if self.queue.front().is_some_and(|(id, _)| !ui.is_open(*id)) {
             self.blur();
         }
-        self.queue.retain(|ask| !ask.is_over());
+        self.queue.retain(|(id, _)| ui.is_open(*id));
     }
 
     pub(super) fn clear(&mut self) {

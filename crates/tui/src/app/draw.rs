@@ -3,13 +3,13 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use nibiru_agent::TaskState;
+use nibiru_protocol::TaskState;
 
 use super::{App, footer};
-use crate::screens;
 use crate::text::{Line, Palette, Theme};
 use crate::transcript::{Detail, checklist};
 use crate::view::{Area, View, last};
+use crate::{screens, status_line};
 
 const QUESTION_WAITS: &str = "  The agent is waiting for your answer.";
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
@@ -22,8 +22,7 @@ impl App {
         let area = self.area();
         self.last_frame = Instant::now();
         self.next_frame = None;
-        self.asks.drop_withdrawn();
-        self.screens.retain(|screen| !screen.is_over());
+        self.close_finished();
         self.again.take_if(|again| again.until <= self.last_frame);
         if let Some(screen) = self.screens.last_mut().filter(|screen| screen.is_full_screen()) {
             let mut view = screen.view(&self.ui, &area);
@@ -31,11 +30,11 @@ impl App {
                 title.push(QUESTION_WAITS, area.theme.warning);
             }
             // A background command writes to a file, and sends no events.
-            let runs = self.ui.tasks.iter().any(|task| task.state == TaskState::Running);
+            let runs = self.ui.session.tasks.iter().any(|task| task.state == TaskState::Running);
             self.wake_at(runs.then(|| self.last_frame + WATCH_INTERVAL));
             return self.terminal.draw_full_screen(view);
         }
-        let settled = self.ui.chat.take_settled(&area, self.detail());
+        let settled = self.take_settled(&area);
         // One row less than the screen, so that the live rows never scroll out of reach.
         let live = self.live(&Area { height: area.height.saturating_sub(1).max(1), ..area });
         self.terminal.draw(settled, live)
@@ -43,17 +42,24 @@ impl App {
 
     pub(super) fn area(&mut self) -> Area {
         let size = self.terminal.measure();
-        let palette = match self.ui.config.settings.theme.as_deref().unwrap_or_default() {
+        self.ui.columns = size.columns;
+        let palette = match self.ui.session.preferences.theme.as_deref().unwrap_or_default() {
             name if name.starts_with("light") => Some(Palette::Light),
             name if name.starts_with("dark") => Some(Palette::Dark),
             _ => self.palette,
         };
-        let theme = if self.plain { Theme::plain() } else { Theme::from_env(&self.ui.config.env, palette) };
+        let theme = if self.plain { Theme::plain() } else { Theme::from_env(&self.ui.env, palette) };
         Area { width: size.columns, height: size.rows, theme, focused: true }
     }
 
-    pub(super) fn detail(&self) -> Detail {
-        if self.ui.config.settings.verbose { Detail::Full } else { Detail::Brief }
+    pub(super) fn take_settled(&mut self, area: &Area) -> Vec<Line> {
+        let detail = if self.ui.session.preferences.verbose { Detail::Full } else { Detail::Brief };
+        self.printer.take_settled(self.ui.chat(), area, detail)
+    }
+
+    pub(super) fn close_finished(&mut self) {
+        self.asks.drop_settled(&self.ui);
+        self.screens.retain(|screen| !screen.is_over(&self.ui));
     }
 
     /// What takes keys comes first. The agent's work gets the rows that are left, and loses its top.
@@ -71,7 +77,10 @@ impl App {
         if !area.theme.plain {
             work.splice(
                 ..0,
-                self.ui.chat.unsettled(area).into_iter().chain(self.ui.chat.running_calls(area)),
+                self.printer
+                    .unsettled(self.ui.chat(), area)
+                    .into_iter()
+                    .chain(self.ui.chat().running_calls(area)),
             );
         }
         self.wake_at(self.again.as_ref().map(|again| again.until));
@@ -83,27 +92,30 @@ impl App {
     }
 
     fn progress(&mut self, area: &Area) -> Vec<Line> {
-        self.wake_at(self.ui.chat.next_tick().filter(|_| !area.theme.plain));
+        self.wake_at(self.ui.chat().next_tick().filter(|_| !area.theme.plain));
         let (ui, theme) = (&self.ui, &area.theme);
-        let mut rows = ui.chat.spinner(area);
-        let todos = checklist(&ui.chat.todos, TODO_ROWS, area);
+        let mut rows = ui.chat().spinner(area);
+        let todos = checklist(&ui.session.chat.todos, TODO_ROWS, area);
         if self.shows_todos && !todos.is_empty() {
             rows.extend(rows.is_empty().then(Line::default));
             rows.extend(todos);
         }
-        let is_first_under_way =
-            !ui.chat.has_asked_model() && (ui.chat.has_running_calls() || !ui.chat.is_busy());
-        let commands = ui.own_commands.iter().skip(usize::from(is_first_under_way));
+        let is_first_under_way = !ui.session.chat.has_asked_model()
+            && (!ui.session.chat.running().is_empty() || !ui.session.chat.is_busy());
+        let commands = ui.session.own_commands.iter().skip(usize::from(is_first_under_way));
         rows.extend(
             commands.map(|command| Line::new(format!("  !{command} is waiting its turn"), theme.dim)),
         );
-        if !ui.queued.is_empty() {
+        if !ui.session.queue.is_empty() {
             rows.push(Line::default());
             let row = |text: &str| {
                 Line::new(area.glyph("❯ ", "queued: "), theme.dim).with(text.replace('\n', " "), theme.dim)
             };
-            rows.extend(last(QUEUED_ROWS, ui.queued.iter().map(|queued| row(&queued.folded)).collect()));
-            if ui.chat.is_busy() {
+            rows.extend(last(
+                QUEUED_ROWS,
+                ui.session.queue.iter().map(|queued| row(&queued.shown)).collect(),
+            ));
+            if ui.session.chat.is_busy() {
                 rows.extend(area.hints(&["joins at the next step", "up to edit", "esc to send now"]));
             }
         }
@@ -138,13 +150,13 @@ impl App {
         let mut view = View::default();
         self.draft(&mut view, (area.height / 2).max(1), area);
         let room = area.height.saturating_sub(view.lines.len() + 1);
-        let mut below = self.completer.view(area.width, room.min(COMPLETION_ROWS), &area.theme);
+        let mut below = self.ui.completer.view(area.width, room.min(COMPLETION_ROWS), &area.theme);
         if self.shows_keys {
             below = screens::help::keys(&self.ui.keymap, area);
         } else if below.is_empty() {
-            below = self.status_line.lines(&self.ui, area);
+            below = status_line::lines(&self.ui, area);
             let hint = self.again.as_ref().map(|again| again.hint.as_str());
-            below.push(footer::line(&self.ui, self.branch.as_deref(), hint, area));
+            below.push(footer::line(&self.ui, hint, area));
         }
         view.gap();
         view.extend(Area { height: room, ..*area }.clip(below, ""));

@@ -1,18 +1,20 @@
 //! What needs the terminal itself: lending it out, and leaving it.
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::io::IsTerminal;
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use nibiru_agent::{CloseReason, Event, SessionChoice};
 use nibiru_host::process::find_program;
+use nibiru_protocol::request::Run;
+use nibiru_protocol::{CloseReason, Command, Message};
 
 use super::App;
 use crate::terminal::Input;
 use crate::ui::{Effect, Ui};
 use crate::view::View;
-use crate::{format, transcript};
+use crate::{format, sleep_until};
 
 /// How long the session may take to end, hooks included.
 const CLOSING_TIME: Duration = Duration::from_secs(60);
@@ -24,6 +26,7 @@ impl App {
         while let Some(effect) = self.ui.effects.pop_front() {
             match effect {
                 Effect::Open(screen) => self.screens.push(screen),
+                Effect::CloseAll => self.screens.clear(),
                 Effect::Signal(sequence) => self.terminal.signal(&sequence),
                 Effect::Redraw => self.terminal.erase()?,
                 Effect::Suspend => self.terminal.suspend().await?,
@@ -40,24 +43,25 @@ impl App {
     /// Ends the session, and leaves the conversation on the screen with the way back to it.
     pub(super) async fn leave(mut self) {
         self.asks.clear();
-        if let Some(mut session) = self.ui.link.close(CloseReason::Exit) {
-            let drain = async {
-                while let Some(event) = session.next().await {
-                    if !matches!(event, Event::Approval(_)) {
-                        self.ui.chat.apply(event);
-                    }
-                }
-            };
+        self.ui.post(Run { command: Command::Close(CloseReason::Exit) });
+        let deadline = Instant::now() + CLOSING_TIME;
+        loop {
             tokio::select! {
-                _ = tokio::time::timeout(CLOSING_TIME, drain) => {}
-                () = impatience(&mut self.terminal) => {}
+                message = self.client.next() => match message {
+                    Some(Message::Update(update)) => self.apply(&update),
+                    Some(_) => {}
+                    None => break,
+                },
+                () = sleep_until(Some(deadline)) => break,
+                () = impatience(&mut self.terminal) => break,
             }
         }
-        self.ui.chat.stop();
+        self.ui.session.chat.stop();
         farewell(&mut self.ui);
-        let (area, detail) = (self.area(), self.detail());
+        let area = self.area();
+        let settled = self.take_settled(&area);
         // The terminal may have gone.
-        let _ = self.terminal.draw(self.ui.chat.take_settled(&area, detail), View::default());
+        let _ = self.terminal.draw(settled, View::default());
         self.terminal.await_answers().await;
     }
 }
@@ -78,7 +82,7 @@ async fn impatience(terminal: &mut crate::terminal::Terminal) {
 
 fn farewell(ui: &mut Ui) {
     let mut files: Vec<String> =
-        ui.chat.turns().flat_map(|turn| &turn.changes).map(|it| ui.chat.roots.show(&it.path)).collect();
+        ui.chat().turns().flat_map(|turn| &turn.changes).map(|it| ui.folders().show(&it.path)).collect();
     files.sort();
     files.dedup();
     let more = files.split_off(files.len().min(NAMED_FILES)).len();
@@ -87,15 +91,15 @@ fn farewell(ui: &mut Ui) {
         let more = if more > 0 { format!(" and {}", format::count(more, "other")) } else { String::new() };
         text.push(format!("Changed {}{more}", files.join(", ")));
     }
-    if let SessionChoice::Named(id) = ui.this_session() {
+    if let Some(id) = ui.resumable_id() {
         text.push(format!("To resume: nibiru -r {id}"));
     }
-    ui.chat.note(transcript::Tone::Quiet, text.join("\n"));
+    ui.say(text.join("\n"));
 }
 
 /// The variable may hold arguments, as `code --wait` does, so a shell reads it.
 async fn edit(path: &Path, ui: &Ui) -> Result<(), String> {
-    let env = &ui.config.child_env;
+    let env = &ui.env;
     let installed = || ["nano", "vi"].into_iter().find(|name| find_program(name, env).is_some());
     let editor =
         env.get("VISUAL").or(env.get("EDITOR")).or_else(installed).ok_or("Set EDITOR to your editor.")?;

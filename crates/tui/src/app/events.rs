@@ -1,154 +1,117 @@
-//! Where each of the agent's events goes.
+//! Applies the server's messages to the view, and does what only this client does about them.
 
-use std::sync::Arc;
-
-use nibiru_agent::{Approval, Asking, Consent, Ending, Event, SessionInfo, Subagent, TaskInfo, TaskState};
-use nibiru_host::process::Repository;
-use tokio::sync::Notify;
+use nibiru_protocol::{
+    Approval, Ask, Event, Interview, Message, PlanReview, Question, SessionInfo, Switch, Update,
+};
 
 use super::{App, EVENTS_AT_ONCE};
-use crate::complete::Completer;
-use crate::screens::step::Pause;
-use crate::transcript::{Block, Tone, Transcript};
-use crate::ui::Ui;
-use crate::{commands, screens};
-
-pub(super) fn completer(ui: &Ui, changed: &Arc<Notify>) -> Completer {
-    let (roots, changed) = (ui.chat.roots.clone(), changed.clone());
-    let mut completer = Completer::new(roots.project, Some(roots.home), move || changed.notify_one());
-    completer.set_commands(commands::all(ui));
-    completer
-}
+use crate::ui::Effect;
+use crate::{commands, screens, status_line};
 
 impl App {
-    /// Applies `first`, and those that have come behind it.
-    pub(super) fn events(&mut self, first: Event) {
-        self.event(first);
-        for _ in 1..EVENTS_AT_ONCE {
-            let Some(event) = self.ui.link.try_next() else { break };
-            self.event(event);
+    /// Takes up a snapshot, as if its updates had just come.
+    pub(super) fn catch_up(&mut self) {
+        self.ui.refresh();
+        let all = commands::all(&self.ui);
+        self.ui.completer.set_commands(all);
+        self.printer.skip_to_end(&self.ui.session.chat.pieces);
+        for question in self.ui.session.questions.clone() {
+            self.ask(question);
         }
     }
 
-    fn event(&mut self, event: Event) {
+    /// Takes `first`, and those that have come behind it.
+    pub(super) fn messages(&mut self, first: Message) {
+        self.message(first);
+        for _ in 1..EVENTS_AT_ONCE {
+            let Some(message) = self.client.try_next() else { break };
+            self.message(message);
+        }
+    }
+
+    /// What is left unprinted of a conversation that gives way to another is still printed.
+    pub(super) fn apply(&mut self, update: &Update) {
+        let replaces = matches!(update.event, Event::History(_) | Event::Closed);
+        if replaces {
+            self.printer.retire(std::mem::take(&mut self.ui.session.chat.pieces));
+        }
+        self.ui.session.apply(update);
+        if replaces {
+            self.printer.skip_to_end(&self.ui.session.chat.pieces);
+        }
+    }
+
+    fn message(&mut self, message: Message) {
+        match message {
+            Message::Update(update) => {
+                if let Event::Session(SessionInfo { worktree: Some(worktree), .. }) = &update.event
+                    && self
+                        .ui
+                        .session
+                        .info
+                        .as_ref()
+                        .is_none_or(|earlier| earlier.worktree.as_ref() != Some(worktree))
+                {
+                    screens::worktree::announce(&mut self.ui, worktree);
+                }
+                self.apply(&update);
+                self.react(update.event);
+            }
+            Message::Response { id, outcome } => self.ui.take_response(id, outcome),
+            Message::Snapshot { .. } | Message::Callback { .. } | Message::CallbackCancelled(_) => {}
+        }
+    }
+
+    fn react(&mut self, event: Event) {
         let ui = &mut self.ui;
         match event {
-            Event::Session(info) => self.session(info),
-            Event::Status(status) => {
-                self.branch = Repository::around(&status.cwd).and_then(|repository| repository.branch());
-                ui.status = Some(status);
-                self.status_line.update(ui, self.terminal.size());
+            Event::Session(_) => {
+                let all = commands::all(ui);
+                ui.completer.set_commands(all);
             }
-            Event::Prompted { id, text, attached } => {
-                let at = ui.queued.iter().position(|queued| queued.id == id);
-                let folded = at.map(|at| ui.queued.remove(at).folded);
-                ui.chat.push(Block::Prompt { text, folded, attached });
+            Event::Status(_) => status_line::schedule(ui),
+            Event::Preferences(_) => ui.refresh(),
+            Event::Switched { how, previous } => {
+                let title = match how {
+                    Switch::Clear => "New conversation",
+                    Switch::Resume(_) => "Resumed",
+                    Switch::Fork { .. } => "Going on in a copy",
+                };
+                let way_back = previous.map(|id| format!("/resume {id} goes back.")).unwrap_or_default();
+                ui.print(move |area| {
+                    [area.heading(title), area.paragraph(2, &way_back, area.theme.dim)].concat()
+                });
             }
-            Event::CallEnded(finished) if !ui.chat.has_asked_model() && !ui.own_commands.is_empty() => {
-                ui.own_commands.remove(0);
-                ui.chat.end_call(finished.result, Block::Shell);
-            }
+            Event::Prompted { id, .. } => ui.forget_prompt(&id),
+            Event::Unqueued(id) => ui.give_back(&id),
             Event::TurnEnded(report) => {
-                if matches!(report.ending, Ending::Failed(_)) {
-                    ui.take_all_back();
+                for id in &report.prompts {
+                    ui.forget_prompt(id);
                 }
-                ui.queued.retain(|queued| !report.prompts.contains(&queued.id));
                 self.attention.turn_ended(&report, ui);
-                ui.chat.apply(Event::TurnEnded(report));
                 ui.refresh();
             }
-            Event::Approval(asking) => self.ask(asking, None),
-            Event::Stepped(step) => screens::step::print(&step, None, ui),
-            Event::Paused(asking) => self.asks.push(Box::new(Pause::new(asking, None, ui))),
-            Event::Elicitation(asking) => {
-                self.attention.answer_needed(&asking.question.server, ui);
-                self.asks.push(Box::new(screens::mcp_form::Form::new(asking)));
-            }
-            Event::McpLogin(asking) => {
-                // It takes keys at once, so that a pasted code cannot land in the draft.
-                let login = screens::mcp_login::Login::new(asking, ui);
-                ui.open(login);
-            }
-            Event::Task(task) => note_task(task, ui),
-            Event::Subagent(who, event) => self.subagent_event(who, *event),
-            Event::HookEnded(hook, mut result) => {
-                ui.effects.extend(result.terminal_sequence.take().map(crate::ui::Effect::Signal));
-                ui.chat.apply(Event::HookEnded(hook, result));
-            }
-            Event::Rewound { prompt } => {
-                ui.say("Went back to before the prompt below.");
-                if prompt.contains("[Image #") {
-                    ui.say("Its images are not in the draft; attach them again.");
-                }
-                ui.editor.clear();
-                ui.editor.set_text(&prompt);
-            }
-            Event::Unsent(prompts) => ui.take_unsent(prompts),
-            Event::Report(report) => {
-                ui.on_report.take().into_iter().for_each(|then| then(ui, report.clone()))
-            }
-            event => ui.chat.apply(event),
+            Event::Asked(question) => self.ask(question),
+            Event::HookEnded(_, result) => ui.effects.extend(result.terminal_sequence.map(Effect::Signal)),
+            _ => {}
         }
     }
 
-    fn session(&mut self, info: SessionInfo) {
-        self.ui.follow(&info);
-        let moved =
-            std::mem::replace(&mut self.ui.chat.roots.project, info.project_dir.clone()) != info.project_dir;
-        self.ui.info = Some(info);
-        if moved {
-            self.completer = completer(&self.ui, &self.completions_changed);
-        } else {
-            self.completer.set_commands(commands::all(&self.ui));
+    fn ask(&mut self, question: Question) {
+        let who = match &question.ask {
+            Ask::Approval(Approval { call, .. })
+            | Ask::Plan(PlanReview { call, .. })
+            | Ask::Interview(Interview { call, .. }) => Some(call.tool.as_str()),
+            Ask::Network(_) => Some("The sandbox"),
+            Ask::Form(form) => Some(form.server.as_str()),
+            Ask::Login(_) | Ask::Pause(_) => None,
+        };
+        if let Some(who) = who {
+            self.attention.answer_needed(who, &mut self.ui);
         }
-    }
-
-    fn ask(&mut self, asking: Asking<Approval, Consent>, who: Option<&Subagent>) {
-        self.attention.answer_needed(&asking.question.call.tool, &mut self.ui);
-        self.asks.push(screens::ask(asking, who, &mut self.ui));
-    }
-
-    fn subagent_event(&mut self, who: Subagent, event: Event) {
-        let ui = &mut self.ui;
-        match event {
-            Event::Subagent(inner, event) => self.subagent_event(inner, *event),
-            Event::Approval(asking) => self.ask(asking, Some(&who)),
-            Event::Stepped(step) => screens::step::print(&step, Some(&who), ui),
-            Event::Paused(asking) => self.asks.push(Box::new(Pause::new(asking, Some(&who), ui))),
-            Event::Task(task) => note_task(task, ui),
-            Event::Notice(mut notice) => {
-                notice.text = format!("{}: {}", who.agent_type, notice.text);
-                ui.chat.apply(Event::Notice(notice));
-            }
-            event => {
-                let at = ui.subagents.iter().position(|(known, _)| known.id == who.id).unwrap_or_else(|| {
-                    ui.subagents.push((who.clone(), Transcript::new(ui.chat.roots.clone())));
-                    ui.subagents.len() - 1
-                });
-                let transcript = &mut ui.subagents[at].1;
-                transcript.apply(event);
-                ui.chat.show_output(&who.call_id, transcript.latest_step());
-            }
+        let id = question.id;
+        if let Some(screen) = screens::ask(question, &mut self.ui) {
+            self.asks.push(id, screen);
         }
-    }
-}
-
-/// The end of a task is announced, unless its call is still there to show it.
-fn note_task(task: TaskInfo, ui: &mut Ui) {
-    let ending = match task.state {
-        _ if ui.chat.is_running(&task.call_id) => None,
-        TaskState::Running => None,
-        TaskState::Completed => Some((Tone::Quiet, "has finished")),
-        TaskState::Stopped => Some((Tone::Quiet, "was stopped")),
-        TaskState::Failed => Some((Tone::Error, "has failed; /tasks shows its output")),
-    };
-    if let Some((tone, ending)) = ending {
-        let kind =
-            task.agent_type.as_ref().map_or("Background command".into(), |name| format!("Subagent {name}"));
-        ui.chat.note(tone, format!("{kind} \"{}\" {ending}.", task.description));
-    }
-    match ui.tasks.iter_mut().find(|known| known.id == task.id) {
-        Some(known) => *known = task,
-        None => ui.tasks.push(task),
     }
 }

@@ -1,10 +1,8 @@
 //! The row under the prompt. When it does not fit, fields are dropped by priority; it never wraps.
 
-use nibiru_agent::{Status, TaskState};
-use nibiru_policy::Mode;
+use nibiru_protocol::{Mode, Status, TaskState};
 
 use crate::format;
-use crate::screens::mode_name;
 use crate::text::{Line, Theme};
 use crate::ui::Ui;
 use crate::view::Area;
@@ -12,7 +10,7 @@ use crate::view::Area;
 /// Context use from this share on is drawn as a warning.
 const NEARLY_FULL: u64 = 80;
 
-pub(super) fn line(ui: &Ui, branch: Option<&str>, hint: Option<&str>, area: &Area) -> Line {
+pub(super) fn line(ui: &Ui, hint: Option<&str>, area: &Area) -> Line {
     let theme = &area.theme;
     if let Some(hint) = hint {
         return Line::spaces(2).with(hint, theme.warning);
@@ -20,9 +18,10 @@ pub(super) fn line(ui: &Ui, branch: Option<&str>, hint: Option<&str>, area: &Are
     // Each field has its priority, and 0 is the last to go.
     let mut fields: Vec<(u8, Line)> = Vec::new();
     fields.extend(ui.editor.vim_mode().map(|mode| (1, Line::new(mode, theme.strong))));
-    fields.extend(ui.status.iter().flat_map(|status| status_fields(status, theme)));
+    fields.extend(ui.session.status.iter().flat_map(|status| status_fields(status, theme)));
+    let branch = ui.session.status.as_ref().and_then(|status| status.branch.as_ref());
     fields.extend(branch.map(|branch| (6, Line::new(branch, theme.dim).truncate(30))));
-    if let running @ 1.. = ui.tasks.iter().filter(|task| task.state == TaskState::Running).count() {
+    if let running @ 1.. = ui.session.tasks.iter().filter(|task| task.state == TaskState::Running).count() {
         fields.push((3, Line::new(format!("{} (/tasks)", format::count(running, "task")), theme.accent)));
     }
     fields.extend(ui.editor.has_stash().then(|| (3, Line::new("draft set aside", theme.accent))));
@@ -52,7 +51,7 @@ fn status_fields(status: &Status, theme: &Theme) -> Vec<(u8, Line)> {
     let effort = status.effort.map(|effort| format!(" ({})", effort.name())).unwrap_or_default();
     let used = format::percent(status.context_tokens, status.model.window);
     let mut fields = vec![
-        (0, Line::new(mode_name(status.mode), mode)),
+        (0, Line::new(status.mode.label(), mode)),
         (5, Line::new(format!("{}{effort}", status.model.id), theme.dim)),
         (
             2,

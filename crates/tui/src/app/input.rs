@@ -1,9 +1,11 @@
 //! Who gets a key: a screen, a question, the completion list, the editor, or the app itself.
 
+use nibiru_protocol::Command;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent};
-use nibiru_agent::{Command, PermissionUpdate};
+use nibiru_protocol::PermissionUpdate;
+use nibiru_protocol::request::Refresh;
 
 use super::App;
 use crate::editor::Outcome;
@@ -30,10 +32,14 @@ impl App {
         if self.last_refresh.elapsed() > REFRESH {
             self.last_refresh = Instant::now();
             self.ui.refresh();
+            self.ui.post(Refresh);
         }
-        self.completer.respect_gitignore(self.ui.config.settings.respect_gitignore);
-        self.asks.drop_withdrawn();
+        self.close_finished();
         match input {
+            Input::Key(key) if self.ui.completer.is_too_early(key) => {
+                self.postponed = Some(key);
+                self.ui.await_search();
+            }
             Input::Key(key) => self.key(key),
             Input::Paste(text) if text.len() > MAX_PASTE_BYTES => self.ui.complain(format!(
                 "That paste is over {} MiB. Save it to a file, and mention that with @.",
@@ -43,7 +49,7 @@ impl App {
                 self.again = None;
                 if !self.offer(|screen, _| screen.paste(&text)) {
                     self.ui.paste(&text);
-                    self.completer.update(&mut self.ui.editor);
+                    self.ui.complete();
                 }
             }
             Input::Focus(focused) => self.attention.focused = Some(focused),
@@ -55,13 +61,13 @@ impl App {
         }
     }
 
-    fn key(&mut self, key: KeyEvent) {
+    pub(super) fn key(&mut self, key: KeyEvent) {
         let contexts: &[Context] = match self.screens.last() {
             Some(screen) if screen.is_full_screen() => &[Context::Transcript],
             Some(_) => &[Context::Confirmation],
             None if self.asks.focused().is_some() => &[Context::Confirmation],
             None if self.ui.editor.is_searching() => &[Context::HistorySearch, Context::Chat],
-            None if self.completer.is_open() => &[Context::Autocomplete, Context::Chat],
+            None if self.ui.completer.is_open() => &[Context::Autocomplete, Context::Chat],
             None => &[Context::Chat],
         };
         let (again, showed_keys) = (self.again.take(), std::mem::take(&mut self.shows_keys));
@@ -71,7 +77,7 @@ impl App {
             Pressed::Key(key) if !self.offer(|screen, ui| screen.key(key, ui)) => self.draft_key(key, again),
             Pressed::Key(_) | Pressed::Nothing => {}
         }
-        self.completer.update(&mut self.ui.editor);
+        self.ui.complete();
     }
 
     /// Gives an input to the top screen, or to a question that has the focus. Returns whether it is used up.
@@ -96,7 +102,7 @@ impl App {
     }
 
     fn draft_key(&mut self, key: KeyEvent, again: Option<Again>) {
-        if key.code == KeyCode::Tab && !self.completer.is_open() && self.asks.focus() {
+        if key.code == KeyCode::Tab && !self.ui.completer.is_open() && self.asks.focus() {
             return;
         }
         self.asks.blur();
@@ -110,7 +116,7 @@ impl App {
                 return;
             }
         }
-        let outcome = match self.completer.key(key, &mut ui.editor) {
+        let outcome = match ui.completer.key(key, &mut ui.editor) {
             Outcome::Ignored => ui.editor.key(key),
             outcome => outcome,
         };
@@ -122,7 +128,6 @@ impl App {
     }
 
     fn submit(&mut self, again: Option<Again>) {
-        self.completer.update(&mut self.ui.editor);
         let is_prompt = !self.ui.editor.text().starts_with('!');
         let unresolved = self.ui.editor.unresolved().into_iter().next().filter(|_| is_prompt);
         let warning = unresolved.map(|path| format!("@{path} is not a file here; enter again to send"));
@@ -132,13 +137,13 @@ impl App {
     }
 
     fn escape(&mut self, again: Option<Again>) {
-        if self.ui.chat.is_busy() {
+        if self.ui.session.chat.is_busy() {
             self.ui.send(Command::Interrupt);
         } else if !self.ui.editor.is_empty() {
             if self.is_second_press(again, "esc again to clear", SECOND_PRESS) {
                 self.ui.editor.clear();
             }
-        } else if self.ui.chat.has_prompts()
+        } else if self.ui.session.chat.has_prompts
             && self.is_second_press(again, "esc again to go back", SECOND_PRESS)
         {
             commands::run("/rewind", &mut self.ui);
@@ -155,7 +160,7 @@ impl App {
             Action::Redraw => ui.effects.push_back(Effect::Redraw),
             Action::Transcript => self.toggle_transcript(),
             Action::Todos => self.shows_todos = !self.shows_todos,
-            Action::Background if ui.chat.has_running_calls() => ui.send(Command::Background),
+            Action::Background if !ui.session.chat.running().is_empty() => ui.send(Command::Background),
             Action::Background | Action::Forward => self.draft_key(key, None),
             Action::StopAgents => screens::tasks::stop_subagents(ui),
             Action::CycleMode => cycle_mode(ui),
@@ -173,7 +178,7 @@ impl App {
         }
         if self.ui.editor.is_searching() {
             self.ui.editor.key(KeyCode::Esc.into());
-        } else if self.ui.chat.is_busy() {
+        } else if self.ui.session.chat.is_busy() {
             self.ui.send(Command::Interrupt);
         } else {
             self.ui.editor.clear();
@@ -208,7 +213,7 @@ impl App {
 }
 
 fn cycle_mode(ui: &mut Ui) {
-    let (Some(info), Some(status)) = (&ui.info, &mut ui.status) else { return };
+    let (Some(info), Some(status)) = (&ui.session.info, &mut ui.session.status) else { return };
     let next =
         info.modes.iter().position(|mode| *mode == status.mode).map_or(0, |at| (at + 1) % info.modes.len());
     let Some(&mode) = info.modes.get(next) else { return };

@@ -1,4 +1,4 @@
-//! The loop: wait for a key, an event or a job, apply it, and draw when a frame is due.
+//! The loop: wait for a key, a message or a job, apply it, and draw when a frame is due.
 
 mod asks;
 mod draw;
@@ -7,45 +7,44 @@ mod events;
 mod footer;
 mod input;
 mod notify;
-mod status_line;
 
 use std::io;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use asks::Asks;
+use crossterm::event::KeyEvent;
 use futures_util::StreamExt;
-use nibiru_agent::Setup;
-use tokio::sync::Notify;
+use input::Again;
+use nibiru_host::Env;
+use nibiru_protocol::{Client, Message};
+use notify::Attention;
 
-use crate::complete::Completer;
 use crate::screen::Screen;
 use crate::terminal::{Input, Terminal};
 use crate::text::Palette;
+use crate::transcript::Printer;
 use crate::ui::Ui;
-use crate::{Options, screens, sleep_until};
-use asks::Asks;
-use input::Again;
-use notify::Attention;
-use status_line::StatusLine;
+use crate::{Options, screens, sleep_until, status_line};
 
 /// Events are drawn no more often than this. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(33);
-/// A flood of events must leave room for keys.
+/// A flood of updates must leave room for keys.
 const EVENTS_AT_ONCE: usize = 256;
 
 pub(crate) struct App {
     terminal: Terminal,
+    client: Client,
     ui: Ui,
+    printer: Printer,
     /// The screens that the user has opened. They cover the agent's questions.
     screens: Vec<Box<dyn Screen>>,
     asks: Asks,
-    completer: Completer,
-    completions_changed: Arc<Notify>,
-    status_line: StatusLine,
+
     attention: Attention,
     /// A key that does more if it comes again.
     again: Option<Again>,
-    branch: Option<String>,
+    /// A key that waits for the paths that it picks from.
+    postponed: Option<KeyEvent>,
     /// What the terminal has said of its background.
     palette: Option<Palette>,
     plain: bool,
@@ -57,32 +56,32 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub(crate) fn new(setup: Setup, options: Options) -> io::Result<Self> {
-        let (terminal, now) = (Terminal::open(&setup.places.env)?, Instant::now());
-        let mut ui = Ui::new(setup);
-        ui.refresh();
-        let completions_changed = Arc::new(Notify::new());
-        let plain = options.plain;
-        screens::welcome::begin(&mut ui, options);
-        Ok(Self {
+    pub(crate) async fn new(mut client: Client, env: Env, options: Options) -> io::Result<Self> {
+        let (terminal, now) = (Terminal::open(&env)?, Instant::now());
+        let Some(Message::Snapshot { version: nibiru_protocol::VERSION, view }) = client.next().await else {
+            return Err(io::Error::other("the session has ended, or belongs to another release of nibiru"));
+        };
+        let mut app = Self {
+            ui: Ui::new(*view, client.requests.clone(), env),
             terminal,
-            completer: events::completer(&ui, &completions_changed),
-            ui,
+            client,
+            printer: Printer::default(),
             screens: Vec::new(),
             asks: Asks::default(),
-            completions_changed,
-            status_line: StatusLine::default(),
             attention: Attention::default(),
             again: None,
-            branch: None,
+            postponed: None,
             palette: None,
-            plain,
+            plain: options.plain,
             shows_keys: false,
             shows_todos: true,
             last_frame: now,
             next_frame: Some(now),
             last_refresh: now,
-        })
+        };
+        app.catch_up();
+        screens::welcome::begin(&mut app.ui, options);
+        Ok(app)
     }
 
     pub(crate) async fn run(mut self) -> io::Result<u8> {
@@ -96,12 +95,20 @@ impl App {
             if let Some(code) = self.apply_effects().await? {
                 return Ok(code);
             }
-            if self.next_frame.is_some_and(|due| due <= Instant::now()) && !self.terminal.has_input() {
+            let held_until = self.ui.link.holds_keys();
+            if let Some(key) = self.postponed.take_if(|_| held_until.is_none()) {
+                self.key(key);
+                continue;
+            }
+            if self.next_frame.is_some_and(|due| due <= Instant::now())
+                && held_until.is_none()
+                && !self.terminal.has_input()
+            {
                 self.draw()?;
             }
             tokio::select! {
                 biased;
-                input = self.terminal.next() => match input? {
+                input = self.terminal.next(), if held_until.is_none() => match input? {
                     Input::End(signal) => return Ok(u8::try_from(128 + signal).unwrap_or(1)),
                     input => {
                         self.input(input);
@@ -109,12 +116,11 @@ impl App {
                     }
                 },
                 Some(then) = self.ui.jobs.next() => then(&mut self.ui),
-                () = self.completions_changed.notified() => self.completer.update(&mut self.ui.editor),
-                () = self.status_line.finished() => self.status_line.repeat(&self.ui, self.terminal.size()),
-                () = sleep_until(self.next_frame) => {}
-                next = self.ui.link.next() => match next {
-                    Ok(event) => self.events(event),
-                    Err(then) => then(&mut self.ui),
+                () = sleep_until(self.ui.status_line.due) => status_line::run(&mut self.ui, self.terminal.size()),
+                () = sleep_until(held_until.or(self.next_frame)) => {}
+                message = self.client.next() => match message {
+                    Some(message) => self.messages(message),
+                    None => self.ui.fail("the session ended unexpectedly; `nibiru -c` continues it"),
                 },
             }
             let soon = self.last_frame + FRAME;

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use nibiru_agent::{Ending, TurnReport};
+use nibiru_protocol::{Ending, TurnReport};
 
+use crate::format;
 use crate::text::clean;
 use crate::ui::{Effect, Ui};
 
@@ -29,14 +30,18 @@ impl Attention {
     }
 
     pub(super) fn answer_needed(&self, tool: &str, ui: &mut Ui) {
-        self.call(&format!("{tool} needs your answer"), ui.chat.turn_time().unwrap_or(LONG_TURN), ui);
+        self.call(
+            &format!("{tool} needs your answer"),
+            ui.session.chat.turn.as_ref().map_or(LONG_TURN, |turn| format::since(turn.started)),
+            ui,
+        );
     }
 
     fn call(&self, text: &str, waited: Duration, ui: &mut Ui) {
         if self.focused != Some(false) && waited < LONG_TURN {
             return;
         }
-        let channel = match ui.config.settings.preferred_notif_channel.as_deref() {
+        let channel = match ui.session.preferences.notification_channel.as_deref() {
             None | Some("auto") => self.terminal.to_lowercase(),
             Some(channel) => channel.to_owned(),
         };

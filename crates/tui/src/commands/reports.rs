@@ -1,11 +1,10 @@
 //! Commands that only show something.
 
-use nibiru_agent::{ModelCost, Query, Report};
-use nibiru_config::Trust;
 use nibiru_host::file::FileChange;
+use nibiru_protocol::request::DescribeStatus;
+use nibiru_protocol::{ModelCost, Query, Report};
 
 use crate::screen::{Pager, Sections};
-use crate::screens::mode_name;
 use crate::text::{Line, Style};
 use crate::transcript::change_counts;
 use crate::ui::Ui;
@@ -13,48 +12,12 @@ use crate::view::{Area, indent};
 use crate::{format, markdown};
 
 pub(super) fn status(ui: &mut Ui, _: &str) {
-    let (Some(info), Some(status)) = (&ui.info, &ui.status) else {
-        return ui.say("The session is still starting.");
-    };
-    let roots = &ui.chat.roots;
-    let trust = if ui.config.trust == Trust::Trusted { "trusted" } else { "not trusted" };
-    let settings =
-        ui.config.list().into_iter().flat_map(|entry| entry.sources).map(|source| roots.show(source.path));
-    let rows = [
-        ("Version", env!("CARGO_PKG_VERSION").to_owned()),
-        ("Session", info.id.clone()),
-        ("Title", status.title.clone().unwrap_or_default()),
-        ("Log", roots.show(&info.transcript)),
-        ("Model", status.model.qualified_id()),
-        ("Effort", status.effort.map(|effort| effort.name().to_owned()).unwrap_or_default()),
-        ("Mode", mode_name(status.mode).to_owned()),
-        (
-            "Context",
-            format!(
-                "{} of {} tokens",
-                format::tokens(status.context_tokens),
-                format::tokens(status.model.window)
-            ),
-        ),
-        ("Folder", format!("{} ({trust})", roots.show(&info.project_dir))),
-        ("Also in", status.added_dirs.iter().map(|dir| roots.show(dir)).collect::<Vec<_>>().join(", ")),
-        ("Settings", Vec::from_iter(settings.collect::<std::collections::BTreeSet<_>>()).join(", ")),
-        ("Tools", info.tools.join(", ")),
-        ("Plugins", info.plugins.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")),
-    ];
-    print_table(
-        ui,
-        "Status",
-        rows.into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| (name.into(), value))
-            .collect(),
-    );
+    ui.request(DescribeStatus, |ui, rows| print_table(ui, "Status", rows));
 }
 
 pub(super) fn cost(ui: &mut Ui, _: &str) {
     ui.query(Query::Cost, |ui, report| {
-        let (Report::Cost(spend), Some(status)) = (report, &ui.status) else { return };
+        let (Report::Cost(spend), Some(status)) = (report, &ui.session.status) else { return };
         let mut rows: Vec<_> = spend.iter().map(|spend| (spend.model.clone(), spent(spend))).collect();
         let (cost, time) = (format::cost(status.cost_usd), format::duration(status.api_time));
         let lines =
@@ -101,7 +64,7 @@ impl Sections for Diffs {
 
     fn lines(&self, index: usize, ui: &Ui, area: &Area) -> Vec<Line> {
         let (change, margin) = (&self.0[index], Line::spaces(2));
-        let name = Line::new(ui.chat.roots.show(&change.path), area.theme.strong).with("  ", Style::PLAIN);
+        let name = Line::new(ui.folders().show(&change.path), area.theme.strong).with("  ", Style::PLAIN);
         let title = name
             .then(&change_counts(&self.0[index..=index], &area.theme))
             .wrap_indented(area.width, &margin, &margin);

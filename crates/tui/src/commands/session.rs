@@ -1,32 +1,21 @@
 //! Commands that change the session.
 
-use nibiru_agent::{CloseReason, Command, Destination, PermissionUpdate, SessionChoice};
-use nibiru_policy::Mode;
+use nibiru_protocol::Command;
+use std::path::PathBuf;
+
+use nibiru_protocol::request::FindFolder;
+use nibiru_protocol::{Destination, Mode, PermissionUpdate, Row, Switch};
 
 use crate::editor::Field;
-use crate::screen::{Entry, Flow, List, Picker, Row};
+use crate::screen::{Entry, Flow, List, Picker};
 use crate::ui::Ui;
 
 pub(super) fn clear(ui: &mut Ui, _: &str) {
-    ui.head_next_session("New conversation");
-    ui.switch(CloseReason::Clear, SessionChoice::New, |_| {});
-}
-
-pub(super) fn compact(ui: &mut Ui, focus: &str) {
-    let text = format!("/compact {focus}").trim_end().to_owned();
-    ui.queue(text.clone(), text, Vec::new());
+    ui.switch(Switch::Clear);
 }
 
 pub(super) fn branch(ui: &mut Ui, title: &str) {
-    let this = ui.this_session();
-    if this == SessionChoice::New {
-        return ui.complain("There is no saved conversation to copy yet.");
-    }
-    ui.head_next_session("Going on in a copy");
-    ui.switch(CloseReason::Resume, this, |setup| {
-        setup.fork = true;
-        setup.title = Some(title.to_owned()).filter(|title| !title.is_empty());
-    });
+    ui.switch(Switch::Fork { title: Some(title.to_owned()).filter(|title| !title.is_empty()) });
 }
 
 pub(super) fn rename(ui: &mut Ui, title: &str) {
@@ -34,7 +23,8 @@ pub(super) fn rename(ui: &mut Ui, title: &str) {
         ui.send(Command::Rename(title.to_owned()));
         return ui.say(format!("This session is now \"{title}\"."));
     }
-    let field = Field::new(ui.status.as_ref().and_then(|status| status.title.clone()).unwrap_or_default());
+    let field =
+        Field::new(ui.session.status.as_ref().and_then(|status| status.title.clone()).unwrap_or_default());
     ui.open(Entry::new("Title", "/resume lists it, and `nibiru -r TITLE` finds it.", field, |ui, title| {
         if !title.is_empty() {
             rename(ui, title);
@@ -51,13 +41,14 @@ pub(super) fn plan(ui: &mut Ui, task: &str) {
 }
 
 pub(super) fn add_dir(ui: &mut Ui, typed: &str) {
-    let path = match ui.resolve(typed).canonicalize() {
-        _ if typed.is_empty() => return ui.complain("Name a folder: /add-dir ../other"),
-        Ok(path) if path.is_dir() => path,
-        Ok(_) => return ui.complain(format!("{typed} is a file; name its folder.")),
-        Err(error) => return ui.complain(format!("Cannot add {typed}: {error}")),
-    };
-    let shown = ui.chat.roots.show(&path);
+    if typed.is_empty() {
+        return ui.complain("Name a folder: /add-dir ../other");
+    }
+    ui.request(FindFolder { typed: typed.into() }, ask_how_long);
+}
+
+fn ask_how_long(ui: &mut Ui, path: PathBuf) {
+    let shown = ui.folders().show(&path);
     let rows = [
         Row::new(Destination::Session, "For this session"),
         Row::new(Destination::Local, "Always, in this project"),

@@ -1,20 +1,15 @@
 //! The menu under the editor: `/` commands and `@` files.
 
-mod files;
-mod rank;
 #[cfg(test)]
 mod tests;
 
-pub use rank::filter;
-
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use nibiru_protocol::Completions;
+use nibiru_protocol::fuzzy::filter;
+use nibiru_protocol::request::CompletePath;
 
 use crate::editor::{Editor, Outcome, mention};
 use crate::text::{Line, Style, Theme, find_all};
-use files::{Files, Roots};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Command {
@@ -25,10 +20,9 @@ pub struct Command {
     pub description: String,
 }
 
+#[derive(Default)]
 pub struct Completer {
     commands: Vec<Command>,
-    roots: Roots,
-    files: Files,
     menu: Option<Menu>,
     /// Where the word starts whose menu was closed with Esc.
     dismissed: Option<usize>,
@@ -42,6 +36,10 @@ struct Menu {
     /// Paths, or names of commands. Paths lag behind the query while a search runs.
     items: Vec<String>,
     selected: usize,
+    /// The paths are still those of an earlier query.
+    is_waiting: bool,
+    /// The query itself names a file.
+    is_file: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,54 +49,66 @@ enum Kind {
 }
 
 impl Completer {
-    /// `wake` is called, from another thread, when [`Completer::update`] has news to pick up.
-    pub fn new(root: PathBuf, home: Option<PathBuf>, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        let roots = Roots { project: root, home };
-        let files = Files::new(roots.clone(), Arc::new(wake));
-        Self { commands: Vec::new(), roots, files, menu: None, dismissed: None }
-    }
-
     pub fn set_commands(&mut self, commands: Vec<Command>) {
         self.commands = commands;
         self.menu.take_if(|menu| menu.kind == Kind::Command);
-    }
-
-    /// The `respectGitignore` setting. It holds from the next `@` on.
-    pub fn respect_gitignore(&mut self, on: bool) {
-        self.files.respects_git = on;
     }
 
     pub fn is_open(&self) -> bool {
         self.menu.as_ref().is_some_and(|menu| menu.kind == Kind::File || !menu.items.is_empty())
     }
 
-    /// Follows the editor. Call it after each key, paste and wake.
-    pub fn update(&mut self, editor: &mut Editor) {
-        editor.resolve_mentions(|path| self.roots.resolve(path).exists());
+    /// Follows the editor. Call it after each key and paste. Gives the search that the menu now needs, if any.
+    pub fn update(&mut self, editor: &Editor) -> Option<CompletePath> {
         let word = word_at_caret(editor);
         self.dismissed.take_if(|dismissed| word.is_none_or(|(_, start, _)| start != *dismissed));
         let Some((kind, start, query)) = word.filter(|_| self.dismissed.is_none()) else {
             self.menu = None;
-            return;
+            return None;
         };
         let old = self.menu.take().filter(|menu| menu.kind == kind && menu.start == start);
-        let mut menu = match old {
-            Some(menu) if menu.query == query => menu,
-            old => {
-                let items = match kind {
-                    Kind::Command => self.matching_commands(query),
-                    Kind::File => {
-                        self.files.search(query, old.is_none());
-                        old.map(|menu| menu.items).unwrap_or_default()
-                    }
-                };
-                Menu { kind, start, query: query.to_owned(), items, selected: 0 }
-            }
-        };
-        if kind == Kind::File {
-            menu.refill(self.files.poll());
+        if old.as_ref().is_some_and(|menu| menu.query == query) {
+            self.menu = old;
+            return None;
         }
-        self.menu = Some(menu);
+        let search = (kind == Kind::File).then(|| CompletePath {
+            query: query.to_owned(),
+            relist: old.is_none(),
+            is_repeat: false,
+        });
+        let items = match kind {
+            Kind::Command => self.matching_commands(query),
+            Kind::File => old.map(|menu| menu.items).unwrap_or_default(),
+        };
+        self.menu = Some(Menu {
+            kind,
+            start,
+            query: query.to_owned(),
+            items,
+            selected: 0,
+            is_waiting: search.is_some(),
+            is_file: false,
+        });
+        search
+    }
+
+    /// Takes the answer to a search. Returns whether the menu still wanted it.
+    pub fn take_paths(&mut self, query: &str, found: Completions) -> bool {
+        let Some(menu) = self.menu.as_mut().filter(|menu| menu.kind == Kind::File && menu.query == query)
+        else {
+            return false;
+        };
+        // A row that the user moved to stays selected.
+        let chosen = menu.items.get(menu.selected).filter(|_| menu.selected > 0);
+        menu.selected = found.paths.iter().position(|path| Some(path) == chosen).unwrap_or(0);
+        (menu.items, menu.is_file, menu.is_waiting) = (found.paths, found.is_file, false);
+        true
+    }
+
+    /// Whether this key would pick a path before the last search has been answered.
+    pub fn is_too_early(&self, key: KeyEvent) -> bool {
+        matches!(key.code, KeyCode::Tab | KeyCode::Enter)
+            && self.menu.as_ref().is_some_and(|menu| menu.is_waiting)
     }
 
     fn matching_commands(&self, query: &str) -> Vec<String> {
@@ -110,9 +120,11 @@ impl Completer {
 
     /// Offer each key here before the editor. `Submit` means that Enter picked a command.
     pub fn key(&mut self, key: KeyEvent, editor: &mut Editor) -> Outcome {
+        let is_too_early = self.is_too_early(key);
         let Some(menu) = &mut self.menu else { return Outcome::Ignored };
-        if menu.kind == Kind::File && matches!(key.code, KeyCode::Tab | KeyCode::Enter) {
-            menu.refill(self.files.wait());
+        // No paths are better than those of an older query.
+        if is_too_early {
+            menu.items.clear();
         }
         let count = menu.items.len();
         match (key.code, key.modifiers) {
@@ -134,8 +146,8 @@ impl Completer {
     fn enter(&mut self, editor: &mut Editor) -> Outcome {
         let Some(menu) = self.menu.take() else { return Outcome::Ignored };
         let item = &menu.items[menu.selected];
-        let typed_in_full = *item == menu.query
-            || (menu.kind == Kind::File && menu.selected == 0 && self.roots.resolve(&menu.query).is_file());
+        let typed_in_full =
+            *item == menu.query || (menu.kind == Kind::File && menu.selected == 0 && menu.is_file);
         if typed_in_full {
             return Outcome::Ignored;
         }
@@ -184,14 +196,6 @@ fn word_at_caret(editor: &Editor) -> Option<(Kind, usize, &str)> {
 }
 
 impl Menu {
-    /// Takes new paths, if there are any. A row that the user moved to stays selected.
-    fn refill(&mut self, paths: Option<Vec<String>>) {
-        let Some(paths) = paths else { return };
-        let chosen = self.items.get(self.selected).filter(|_| self.selected > 0);
-        self.selected = paths.iter().position(|path| Some(path) == chosen).unwrap_or(0);
-        self.items = paths;
-    }
-
     /// Replaces the whole word. A folder stays open, so that its files are offered next.
     fn accept(&self, editor: &mut Editor) {
         let item = &self.items[self.selected];

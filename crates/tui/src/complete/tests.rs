@@ -1,6 +1,3 @@
-use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
-
 use super::*;
 use crate::editor::tests::{keys, shown};
 use crate::text::tests::{dark, texts};
@@ -8,21 +5,12 @@ use crate::text::tests::{dark, texts};
 struct Prompt {
     editor: Editor,
     completer: Completer,
-    woken: Receiver<()>,
-    folder: tempfile::TempDir,
+    paths: Vec<&'static str>,
 }
 
 impl Prompt {
-    fn with(files: &[&str]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        for file in files.iter().chain(&[".gitignore"]) {
-            let path = folder.path().join("project").join(file);
-            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(path, "ignored/\n").unwrap();
-        }
-        let (wake, woken) = channel();
-        let home = Some(folder.path().into());
-        let mut completer = Completer::new(folder.path().join("project"), home, move || _ = wake.send(()));
+    fn with(paths: &[&'static str]) -> Self {
+        let mut completer = Completer::default();
         let command = |(name, hint): (&str, &str)| Command {
             name: name.into(),
             hint: hint.into(),
@@ -31,20 +19,26 @@ impl Prompt {
         completer.set_commands(
             [("add-dir", "<path>"), ("clear", ""), ("doctor", ""), ("cost", "")].map(command).into(),
         );
-        Self { editor: Editor::default(), completer, woken, folder }
+        Self { editor: Editor::default(), completer, paths: paths.to_vec() }
     }
 
-    /// Lets each search end before the next key.
+    /// Answers each search as a server would, before the next key.
     fn press(&mut self, script: &str) -> Outcome {
         keys(script).into_iter().fold(Outcome::Ignored, |_, key| {
             let outcome = match self.completer.key(key, &mut self.editor) {
                 Outcome::Ignored => self.editor.key(key),
                 outcome => outcome,
             };
-            self.completer.update(&mut self.editor);
-            while self.completer.menu.is_some() && !self.completer.files.is_answered() {
-                self.woken.recv_timeout(Duration::from_secs(60)).unwrap();
-                self.completer.update(&mut self.editor);
+            self.editor.resolve_mentions(|path| self.paths.contains(&path));
+            if let Some(CompletePath { query, .. }) = self.completer.update(&self.editor) {
+                let paths = self
+                    .paths
+                    .iter()
+                    .filter(|path| path.starts_with(&query))
+                    .map(|path| path.to_string())
+                    .collect();
+                let is_file = self.paths.contains(&query.as_str()) && !query.ends_with('/');
+                self.completer.take_paths(&query, Completions { paths, is_partial: false, is_file });
             }
             outcome
         })
@@ -56,27 +50,8 @@ impl Prompt {
 }
 
 #[test]
-fn project_files_and_names_rank_first() {
-    let files = [
-        ".git/calc",
-        "ignored/calc.py",
-        "vendor/calc.py",
-        "c/a/l.txt",
-        "src/local.py",
-        "src/deep/calc.py",
-        "calc.py",
-    ];
-    let mut prompt = Prompt::with(&files);
-    prompt.press("@cal");
-    assert_eq!(
-        prompt.menu(),
-        ["> calc.py", "  src/deep/calc.py", "  src/local.py", "  vendor/calc.py", "  c/a/l.txt"]
-    );
-}
-
-#[test]
 fn tab_adds_the_space_and_the_quotes() {
-    let mut prompt = Prompt::with(&["calc.py", "my notes/a b.txt"]);
+    let mut prompt = Prompt::with(&["calc.py", "my notes/", "my notes/a b.txt"]);
     prompt.press("@cal<Tab>and @my<Tab>");
     assert_eq!(shown(&prompt.editor), "@calc.py and @\"my notes/|");
     prompt.press("<Down><CR>@gone ");
@@ -87,31 +62,6 @@ fn tab_adds_the_space_and_the_quotes() {
 #[test]
 fn enter_sends_a_path_that_is_typed_in_full() {
     assert_eq!(Prompt::with(&["a.rs", "a.rs.bak"]).press("see @a.rs<CR>"), Outcome::Submit);
-}
-
-#[test]
-fn ignored_and_outside_folders_complete_when_named() {
-    let mut prompt = Prompt::with(&["ignored/out.log", "../notes.md"]);
-    prompt.press("@ignored/o<Tab>@~/no<Tab>@../no<Tab>");
-    assert_eq!(shown(&prompt.editor), "@ignored/out.log @~/notes.md @../notes.md |");
-    assert_eq!(prompt.editor.unresolved(), [""; 0]);
-}
-
-#[test]
-fn ignored_files_are_offered_on_request() {
-    let mut prompt = Prompt::with(&["ignored/out.log", ".git/out"]);
-    prompt.completer.respect_gitignore(false);
-    prompt.press("@out");
-    assert_eq!(prompt.menu(), ["> ignored/out.log"]);
-}
-
-#[test]
-fn a_new_file_is_found_by_the_next_mention() {
-    let mut prompt = Prompt::with(&["src/old.rs"]);
-    prompt.press("@old<Tab>");
-    std::fs::write(prompt.folder.path().join("project/src/new.rs"), "").unwrap();
-    prompt.press("@new");
-    assert_eq!(prompt.menu(), ["> src/new.rs"]);
 }
 
 #[test]

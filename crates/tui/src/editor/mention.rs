@@ -1,7 +1,7 @@
 //! Mentions in a draft, where a chip ends a word and a shell command has none.
 
-use nibiru_agent::mention;
-pub(crate) use nibiru_agent::mention::{Mention, spell};
+use nibiru_protocol::mention;
+pub(crate) use nibiru_protocol::mention::{Mention, spell};
 
 use super::chips::is_chip;
 

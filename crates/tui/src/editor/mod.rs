@@ -246,10 +246,17 @@ impl Editor {
     }
 
     /// Asks `exists` about each mention that was not in the draft last time.
-    pub(crate) fn resolve_mentions(&mut self, exists: impl Fn(&str) -> bool) {
-        let known = |path: &str| self.resolved.get(path).copied().unwrap_or_else(|| exists(path));
+    pub(crate) fn resolve_mentions(&mut self, mut exists: impl FnMut(&str) -> bool) {
+        let mut known = |path: &str| self.resolved.get(path).copied().unwrap_or_else(|| exists(path));
         self.resolved =
             self.mentions().map(|mention| (mention.path.to_owned(), known(mention.path))).collect();
+    }
+
+    /// Corrects what `exists` has said.
+    pub(crate) fn mark_missing(&mut self, path: &str) {
+        if let Some(exists) = self.resolved.get_mut(path) {
+            *exists = false;
+        }
     }
 
     fn mentions(&self) -> impl Iterator<Item = mention::Mention<'_>> {

@@ -1,8 +1,9 @@
 //! A list to choose from: a numbered menu, or a long list that typing narrows.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use nibiru_protocol::Row;
+use nibiru_protocol::fuzzy::filter;
 
-use crate::complete::filter;
 use crate::editor::Field;
 use crate::text::{Line, Style, width};
 use crate::view::{Area, View};
@@ -13,30 +14,8 @@ const UNCUT_LABEL: usize = 36;
 /// Each row of a menu this short is shown in full.
 const SHORT_MENU: usize = 6;
 
-pub(crate) struct Row<T> {
-    pub(crate) value: T,
-    label: String,
-    detail: String,
-    /// Searched, but not shown.
-    keywords: String,
-}
-
-impl<T> Row<T> {
-    pub(crate) fn new(value: T, label: impl Into<String>) -> Self {
-        Self { value, label: label.into(), detail: String::new(), keywords: String::new() }
-    }
-
-    pub(crate) fn detail(self, detail: impl Into<String>) -> Self {
-        Self { detail: detail.into(), ..self }
-    }
-
-    pub(crate) fn keywords(self, keywords: impl Into<String>) -> Self {
-        Self { keywords: keywords.into(), ..self }
-    }
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pick {
+pub(crate) enum ListKey {
     /// The current row was chosen.
     Chosen,
     Cancelled,
@@ -87,12 +66,12 @@ impl<T> List<T> {
         self.at = at.min(self.shown.len().saturating_sub(1));
     }
 
-    pub(crate) fn key(&mut self, key: KeyEvent) -> Pick {
+    pub(crate) fn key(&mut self, key: KeyEvent) -> ListKey {
         let (count, is_menu) = (self.shown.len().max(1), self.search.is_none());
         let control = key.modifiers == KeyModifiers::CONTROL;
         match key.code {
-            KeyCode::Esc => return Pick::Cancelled,
-            KeyCode::Enter => return Pick::Chosen,
+            KeyCode::Esc => return ListKey::Cancelled,
+            KeyCode::Enter => return ListKey::Chosen,
             KeyCode::Up => self.at = (self.at + count - 1) % count,
             KeyCode::Down => self.at = (self.at + 1) % count,
             KeyCode::Char('p') if control => return self.key(KeyCode::Up.into()),
@@ -103,12 +82,12 @@ impl<T> List<T> {
                 if is_menu && digit as usize - ('1' as usize) < self.shown.len() =>
             {
                 self.at = digit as usize - '1' as usize;
-                return Pick::Chosen;
+                return ListKey::Chosen;
             }
-            _ if is_menu => return Pick::Ignored,
+            _ if is_menu => return ListKey::Ignored,
             _ => self.edit_search(|search| _ = search.key(key)),
         }
-        Pick::Moved
+        ListKey::Moved
     }
 
     pub(crate) fn paste(&mut self, text: &str) {

@@ -12,7 +12,7 @@ use crate::editor::Field;
 use crate::ui::Ui;
 use crate::view::{Area, View};
 pub(crate) use entry::Entry;
-pub(crate) use list::{List, Pick, Row};
+pub(crate) use list::{List, ListKey};
 pub(crate) use pager::{Pager, Sections};
 pub(crate) use picker::Picker;
 
@@ -40,7 +40,7 @@ pub(crate) trait Screen {
     }
 
     /// Whether it should close by itself, as a question does that nobody waits on any more.
-    fn is_over(&self) -> bool {
+    fn is_over(&self, _ui: &Ui) -> bool {
         false
     }
 }

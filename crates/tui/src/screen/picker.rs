@@ -2,7 +2,7 @@
 
 use crossterm::event::KeyEvent;
 
-use super::{Flow, List, Pick, Screen};
+use super::{Flow, List, ListKey, Screen};
 use crate::text::{Line, Style};
 use crate::ui::Ui;
 use crate::view::{Area, View};
@@ -119,12 +119,12 @@ impl<T> Screen for Picker<T> {
             flow => return flow,
         }
         match self.list.key(key) {
-            Pick::Chosen => (self.chosen)(ui, &mut self.list),
-            Pick::Cancelled => {
+            ListKey::Chosen => (self.chosen)(ui, &mut self.list),
+            ListKey::Cancelled => {
                 (self.cancelled)(ui);
                 Flow::Close
             }
-            Pick::Moved | Pick::Ignored => Flow::Stay,
+            ListKey::Moved | ListKey::Ignored => Flow::Stay,
         }
     }
 

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use nibiru_agent::BUILT_IN_AGENTS;
-use nibiru_config::{AgentDefinition, Agents, Layer};
+use nibiru_protocol::request::ListAgents;
+use nibiru_protocol::{AgentInfo, Row};
 
 use super::editing;
-use super::facts::{excerpt, facts};
+use super::facts::facts;
 use super::feed::Feed;
 use crate::editor::Field;
-use crate::screen::{Entry, Flow, List, Picker, Row};
+use crate::screen::{Entry, Flow, List, Picker};
 use crate::text::Line;
 use crate::ui::Ui;
 use crate::view::Area;
@@ -19,35 +19,30 @@ const MAX_NAME_BYTES: usize = 64;
 enum Item {
     Draft,
     Write,
-    Defined(Box<AgentDefinition>),
+    Defined(AgentInfo),
 }
 
 pub(crate) fn open(ui: &mut Ui, _: &str) {
+    ui.request(ListAgents, show);
+}
+
+fn show(ui: &mut Ui, agents: Vec<Row<AgentInfo>>) {
     let feed = Feed::new();
     let changes = feed.clone();
-    let picker = Picker::new("Subagents", List::searchable(rows(ui)), move |ui, item| {
+    let picker = Picker::new("Subagents", List::searchable(rows(agents)), move |ui, item| {
         match item {
             Item::Draft => ask_job(ui),
             Item::Write => ask_name(ui, changes.clone()),
-            Item::Defined(agent) => match agent.source.layer {
-                Layer::BuiltIn => {
-                    ui.say(format!("{} is built in. Write one of that name to replace it.", agent.name))
-                }
-                _ if agent.source.path.is_file() => edit(ui, agent.source.path.clone(), "", changes.clone()),
-                _ => ui.say(format!("{} has no file to edit.", agent.name)),
-            },
+            Item::Defined(AgentInfo { file: Ok(file), .. }) => edit(ui, file.clone(), "", changes.clone()),
+            Item::Defined(AgentInfo { file: Err(why), .. }) => ui.say(why),
         }
         Flow::Stay
     });
     ui.open(feed.into_picker(picker).preview(explain).hints(&["enter to edit", "esc to go back"]));
 }
 
-fn rows(ui: &Ui) -> Vec<Row<Item>> {
-    let found = Agents::load(&ui.config, BUILT_IN_AGENTS);
-    let defined = found.all.iter().map(|agent| {
-        let row = Row::new(Item::Defined(Box::new(agent.clone())), &agent.name);
-        row.detail(agent.source.layer.name()).keywords(&agent.description)
-    });
+fn rows(agents: Vec<Row<AgentInfo>>) -> Vec<Row<Item>> {
+    let defined = agents.into_iter().map(|row| row.map(Item::Defined));
     let new =
         [Row::new(Item::Draft, "Have the model draft one"), Row::new(Item::Write, "Write one yourself")];
     new.into_iter().chain(defined).collect()
@@ -55,22 +50,11 @@ fn rows(ui: &Ui) -> Vec<Row<Item>> {
 
 fn explain(item: &Item, area: &Area) -> Vec<Line> {
     let Item::Defined(agent) = item else { return Vec::new() };
-    let names = |tools: &Vec<_>| tools.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    let rows = [
-        ("About", &*excerpt(&agent.description)),
-        ("Tools", &agent.tools.as_ref().map_or_else(|| "all".to_owned(), names)),
-        ("Never", &names(&agent.disallowed_tools)),
-        ("Model", agent.model.as_deref().unwrap_or("the session's")),
-        ("From", &agent.source.path.to_string_lossy()),
-    ];
-    facts(&rows, area)
+    facts(&agent.facts, area)
 }
 
 fn edit(ui: &mut Ui, path: PathBuf, seed: &str, feed: Feed<Item>) {
-    editing::edit(ui, path.clone(), seed, move |ui| {
-        editing::report(ui, &path, Agents::load(&ui.config, BUILT_IN_AGENTS).problems);
-        feed.send(rows(ui));
-    });
+    editing::edit(ui, path, seed, move |ui| feed.reload(ui, ListAgents, rows));
 }
 
 fn ask_name(ui: &mut Ui, feed: Feed<Item>) {
@@ -95,12 +79,12 @@ fn ask_name(ui: &mut Ui, feed: Feed<Item>) {
 }
 
 fn ask_place(ui: &mut Ui, name: String, feed: Feed<Item>) {
-    let places = &ui.setup.places;
+    let places = ui.folders();
     let folders =
         [(places.start.join(".nibiru"), "This project"), (places.nibiru_home.clone(), "All my projects")];
     let rows = folders.map(|(folder, label)| {
         let path = folder.join(format!("agents/{name}.md"));
-        Row::new(path.clone(), label).detail(ui.chat.roots.show(path))
+        Row::new(path.clone(), label).detail(ui.folders().show(path))
     });
     ui.open(Picker::new(format!("Where to keep {name}"), List::menu(rows), move |ui, path: &PathBuf| {
         let seed = format!("---\nname: {name}\ndescription: When to use it.\n---\n\nIts instructions.\n");

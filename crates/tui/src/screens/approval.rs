@@ -1,111 +1,120 @@
 //! May this call run? It shows all that would happen, hidden characters too, and which part needs consent.
 
-use crossterm::event::{KeyCode, KeyEvent};
-use nibiru_agent::{Approval, Consent, Destination, PermissionUpdate};
-use nibiru_host::file::ChangeKind;
-use nibiru_policy::{Behavior, Decision, Mode, Part, Rule, split_rules};
+use std::cell::RefCell;
+use std::rc::Rc;
 
-use super::{Ask, written};
+use crossterm::event::{KeyCode, KeyEvent};
+use nibiru_host::file::ChangeKind;
+use nibiru_protocol::request::Respond;
+use nibiru_protocol::{
+    Answer, Approval, Decision, Destination, Folders, Part, Pick, QuestionId, Row, ToolKind, Verdict,
+};
+
 use crate::editor::Field;
 use crate::markdown;
-use crate::screen::{Flow, List, Pick, Row, Screen};
+use crate::screen::{Flow, List, ListKey, Screen};
 use crate::text::{Line, Style};
-use crate::transcript::Roots;
 use crate::ui::Ui;
 use crate::view::{Area, SEE_ALL, View, indent};
 
 /// One of them may go to saying that there is more.
 const FEWEST_BODY_ROWS: usize = 2;
-const DESTINATIONS: [(Destination, &str); 4] = [
-    (Destination::Local, "in this project"),
-    (Destination::Session, "in this session"),
-    (Destination::User, "in all my projects"),
-    (Destination::Project, "for everyone in this project"),
-];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Answer {
-    Once,
-    Always,
-    AcceptEdits,
-    No,
-}
+const DESTINATIONS: [Destination; 4] =
+    [Destination::Local, Destination::Session, Destination::User, Destination::Project];
 
 pub(super) struct Permit {
-    ask: Ask,
-    answers: Vec<Answer>,
-    list: List<Answer>,
+    id: QuestionId,
+    title: String,
+    /// `None` for a connection, whose title says it all.
+    call: Option<Approval>,
+    verdict: Verdict,
+    answers: Vec<(Pick, String)>,
+    list: List<Pick>,
     destination: usize,
     /// The note or the rules of the current answer, while they are typed.
     field: Option<Field>,
-    problem: String,
+    /// What the server has found wrong with the rules.
+    problem: Rc<RefCell<String>>,
 }
 
 impl Permit {
-    pub(super) fn new(ask: Ask, ui: &Ui) -> Self {
-        let is_manual = ui.status.as_ref().is_some_and(|status| status.mode == Mode::Manual);
-        let offered = |answer: &Answer| match answer {
-            Answer::Always => !ask.approval.verdict.suggestions.is_empty(),
-            Answer::AcceptEdits => is_manual && ask.approval.preview.is_some(),
-            Answer::Once | Answer::No => true,
+    pub(super) fn new(id: QuestionId, title: String, verdict: Verdict, answers: Vec<(Pick, String)>) -> Self {
+        let mut permit = Self {
+            id,
+            title,
+            call: None,
+            verdict,
+            answers,
+            list: List::menu([]),
+            destination: 0,
+            field: None,
+            problem: Rc::default(),
         };
-        let answers = [Answer::Once, Answer::AcceptEdits, Answer::Always, Answer::No]
-            .into_iter()
-            .filter(offered)
-            .collect();
-        let mut permit =
-            Self { ask, answers, list: List::menu([]), destination: 0, field: None, problem: String::new() };
         permit.label_rows();
         permit
     }
 
+    pub(super) fn for_call(
+        id: QuestionId,
+        asker: &str,
+        approval: Approval,
+        answers: Vec<(Pick, String)>,
+        ui: &Ui,
+    ) -> Self {
+        let title = format!("{asker}{}", title(&approval, ui.folders()));
+        Self { call: Some(approval.clone()), ..Self::new(id, title, approval.verdict, answers) }
+    }
+
     fn rules(&self) -> String {
-        self.ask.approval.verdict.suggestions.join(", ")
+        self.verdict.suggestions.join(", ")
     }
 
     fn label_rows(&mut self) {
-        let label = |answer: &Answer| match answer {
-            Answer::Once => "Yes".to_owned(),
-            Answer::Always => {
-                format!("Yes, and always allow {} {}", self.rules(), DESTINATIONS[self.destination].1)
-            }
-            Answer::AcceptEdits => "Yes, and accept edits for this session".to_owned(),
-            Answer::No => "No, and say what to do instead".to_owned(),
+        let row = |(choice, label): &(Pick, String)| {
+            Row::new(
+                *choice,
+                match choice {
+                    Pick::Always => format!("{label} {}", DESTINATIONS[self.destination].reach()),
+                    Pick::Refuse => format!("{label}, and say what to do instead"),
+                    _ => label.clone(),
+                },
+            )
         };
-        let rows: Vec<_> = self.answers.iter().map(|answer| Row::new(*answer, label(answer))).collect();
+        let rows: Vec<_> = self.answers.iter().map(row).collect();
         self.list.set_rows(rows);
     }
 
-    fn current(&self) -> Answer {
-        self.list.current().copied().unwrap_or(Answer::No)
+    fn current(&self) -> Pick {
+        self.list.current().copied().unwrap_or(Pick::Refuse)
     }
 
     /// `text` is the rules for "always", and a note for the others.
-    fn decide(&mut self, text: &str) -> Flow {
-        let (updates, note) = match self.current() {
-            Answer::No => return self.ask.refuse(text),
-            Answer::Once => (Vec::new(), written(text)),
-            Answer::AcceptEdits => (vec![PermissionUpdate::SetMode(Mode::AcceptEdits)], written(text)),
-            Answer::Always => match checked_rules(text) {
-                Ok(rules) => {
-                    let to = DESTINATIONS[self.destination].0;
-                    (vec![PermissionUpdate::AddRules { behavior: Behavior::Allow, rules, to }], None)
-                }
-                Err(problem) => {
-                    (self.problem, self.field) = (problem, Some(Field::new(text)));
-                    return Flow::Stay;
-                }
-            },
+    fn decide(&mut self, text: &str, ui: &mut Ui) -> Flow {
+        if self.current() != Pick::Always {
+            return ui.answer(self.id, Answer::pick(self.current(), text));
+        }
+        let answer = Answer::Pick {
+            pick: Pick::Always,
+            text: Some(text.into()),
+            destination: DESTINATIONS[self.destination],
         };
-        self.ask.answer(Consent::Allow { input: None, updates, note })
+        let problem = self.problem.clone();
+        ui.try_request(Respond { id: self.id, answer }, move |_, outcome| {
+            if let Err(error) = outcome {
+                problem.replace(error.to_string());
+            }
+        });
+        // It closes with its question, unless the rules need fixing.
+        self.field = Some(Field::new(text));
+        Flow::Stay
     }
 
     fn show_field(&self, view: &mut View, area: &Area) {
         if let Some(field) = &self.field {
-            let label = if self.current() == Answer::Always { "  Rules: " } else { "  Note: " };
+            let label = if self.current() == Pick::Always { "  Rules: " } else { "  Note: " };
             let label = Line::new(label, area.theme.accent);
             view.input(&label, field.view(area.inside(label.width()), &area.theme));
-            view.extend(area.paragraph(2, &self.problem, area.theme.error));
+            view.extend(area.paragraph(2, &self.problem.borrow(), area.theme.error));
         }
     }
 
@@ -135,9 +144,9 @@ impl Permit {
         view.gap();
         self.show_field(&mut view, area);
         view.extend(area.hints(match (answer, self.field.is_some()) {
-            (Answer::No, true) => &["enter to send", "with no note the turn stops", "esc to go back"],
+            (Pick::Refuse, true) => &["enter to send", "with no note the turn stops", "esc to go back"],
             (_, true) => &["enter to confirm", "esc to go back"],
-            (Answer::Always, _) => {
+            (Pick::Always, _) => {
                 &["enter to choose", "tab to edit the rule", "left, right for where it holds"]
             }
             _ => &["enter to choose", "tab to add a note", "esc to refuse and stop"],
@@ -148,13 +157,13 @@ impl Permit {
 
 impl Screen for Permit {
     fn view(&mut self, ui: &Ui, area: &Area) -> View {
-        let (controls, approval) = (self.controls(area), &self.ask.approval);
+        let controls = self.controls(area);
         let mut view = View::default();
-        view.extend(area.heading(&format!("{}{}", self.ask.asker, title(approval, &ui.chat.roots))));
+        view.extend(area.heading(&self.title));
         let room = area.height.saturating_sub(view.lines.len() + controls.lines.len() + 3);
-        let reasons = reasons(approval, &ui.chat.roots, &Area { height: room / 2, ..*area });
+        let reasons = reasons(&self.verdict, ui.folders(), &Area { height: room / 2, ..*area });
         let room = Area { height: room - reasons.len(), ..*area };
-        let body = body(approval, area);
+        let body = self.call.as_ref().map_or_else(Vec::new, |approval| body(approval, area));
         if room.height < body.len().min(FEWEST_BODY_ROWS) {
             return self.cramped(view, body, area);
         }
@@ -167,26 +176,26 @@ impl Screen for Permit {
         view
     }
 
-    fn key(&mut self, key: KeyEvent, _: &mut Ui) -> Flow {
-        self.problem.clear();
-        let ready = if self.current() == Answer::Always { self.rules() } else { String::new() };
+    fn key(&mut self, key: KeyEvent, ui: &mut Ui) -> Flow {
+        self.problem.take();
+        let ready = if self.current() == Pick::Always { self.rules() } else { String::new() };
         match (self.field.take(), key.code) {
             (Some(_), KeyCode::Esc) => {}
-            (Some(field), KeyCode::Enter) => return self.decide(field.text()),
+            (Some(field), KeyCode::Enter) => return self.decide(field.text(), ui),
             (Some(field), _) => _ = self.field.insert(field).key(key),
             (None, KeyCode::Tab) => self.field = Some(Field::new(ready)),
-            (None, KeyCode::Left | KeyCode::Right) if self.current() == Answer::Always => {
+            (None, KeyCode::Left | KeyCode::Right) if self.current() == Pick::Always => {
                 let step = if key.code == KeyCode::Right { 1 } else { DESTINATIONS.len() - 1 };
                 self.destination = (self.destination + step) % DESTINATIONS.len();
                 self.label_rows();
             }
             (None, _) => match (self.list.key(key), self.current()) {
-                (Pick::Chosen, Answer::No) => self.field = Some(Field::default()),
-                (Pick::Chosen, Answer::Always) => return self.decide(&self.rules()),
-                (Pick::Chosen, _) => return self.decide(""),
-                (Pick::Cancelled, _) => return self.ask.refuse(""),
-                (Pick::Ignored, _) => return Flow::Ignored,
-                (Pick::Moved, _) => {}
+                (ListKey::Chosen, Pick::Refuse) => self.field = Some(Field::default()),
+                (ListKey::Chosen, Pick::Always) => return self.decide(&self.rules(), ui),
+                (ListKey::Chosen, _) => return self.decide("", ui),
+                (ListKey::Cancelled, _) => return ui.answer(self.id, Answer::pick(Pick::Refuse, "")),
+                (ListKey::Ignored, _) => return Flow::Ignored,
+                (ListKey::Moved, _) => {}
             },
         }
         Flow::Stay
@@ -195,24 +204,9 @@ impl Screen for Permit {
     fn field(&mut self) -> Option<&mut Field> {
         self.field.as_mut()
     }
-
-    fn is_over(&self) -> bool {
-        self.ask.is_over()
-    }
 }
 
-fn checked_rules(text: &str) -> Result<Vec<String>, String> {
-    let check =
-        |text: &str| Rule::parse(text).and_then(|rule| rule.check_as_allow()).map(|()| text.to_owned());
-    let rules: Vec<String> = split_rules(text)
-        .into_iter()
-        .map(check)
-        .collect::<Result<_, _>>()
-        .map_err(|error| error.to_string())?;
-    if rules.is_empty() { Err("Write a rule, such as Bash(npm test *).".to_owned()) } else { Ok(rules) }
-}
-
-fn title(approval: &Approval, roots: &Roots) -> String {
+fn title(approval: &Approval, roots: &Folders) -> String {
     let (call, parts) = (&approval.call, &approval.verdict.parts);
     if let Some(change) = &approval.preview {
         let verb = match change.kind {
@@ -222,12 +216,11 @@ fn title(approval: &Approval, roots: &Roots) -> String {
         };
         return format!("{verb} {}?", roots.show(&change.path));
     }
-    match (call.tool.as_str(), parts.iter().filter(|part| part.decision != Decision::Allow).count()) {
-        ("Bash" | "PowerShell", _) if parts.len() < 2 => "Run this?".to_owned(),
-        ("Bash" | "PowerShell", 1) => format!("Run this? 1 of {} parts needs you", parts.len()),
-        ("Bash" | "PowerShell", open) => format!("Run this? {open} of {} parts need you", parts.len()),
-        ("Network", _) => call.subject.clone(),
-        (tool, _) => format!("Allow {tool}?"),
+    match (approval.kind, parts.iter().filter(|part| part.decision != Decision::Allow).count()) {
+        (ToolKind::Command, _) if parts.len() < 2 => "Run this?".to_owned(),
+        (ToolKind::Command, 1) => format!("Run this? 1 of {} parts needs you", parts.len()),
+        (ToolKind::Command, open) => format!("Run this? {open} of {} parts need you", parts.len()),
+        _ => format!("Allow {}?", call.tool),
     }
 }
 
@@ -240,10 +233,11 @@ fn body(approval: &Approval, area: &Area) -> Vec<Line> {
     let mut lines = Vec::new();
     for (name, value) in input.as_object().into_iter().flatten() {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        match (approval.call.tool.as_str(), name.as_str()) {
-            ("Bash", "command") => _ = lines.splice(..0, markdown::highlight(&text, "bash", theme)),
-            ("Network", _) => {}
-            ("Bash", "description") => lines.push(Line::reveal(&text, theme.dim, theme)),
+        match (approval.kind, name.as_str()) {
+            (ToolKind::Command, "command") => {
+                _ = lines.splice(..0, markdown::highlight(&text, &approval.call.tool.to_lowercase(), theme))
+            }
+            (ToolKind::Command, "description") => lines.push(Line::reveal(&text, theme.dim, theme)),
             _ => {
                 let label = Line::reveal(name, theme.dim, theme).with(": ", theme.dim);
                 let value = text.split('\n').map(|line| Line::reveal(line, Style::PLAIN, theme));
@@ -255,16 +249,16 @@ fn body(approval: &Approval, area: &Area) -> Vec<Line> {
 }
 
 /// Each part's verdict. When there is no room for all, those that are allowed make way.
-fn reasons(approval: &Approval, roots: &Roots, area: &Area) -> Vec<Line> {
-    let all = verdicts(approval.verdict.parts.iter(), roots, area);
+fn reasons(verdict: &Verdict, roots: &Folders, area: &Area) -> Vec<Line> {
+    let all = verdicts(verdict.parts.iter(), roots, area);
     if all.len() <= area.height {
         return all;
     }
-    let open = approval.verdict.parts.iter().filter(|part| part.decision != Decision::Allow);
+    let open = verdict.parts.iter().filter(|part| part.decision != Decision::Allow);
     area.clip(verdicts(open, roots, area), SEE_ALL)
 }
 
-fn verdicts<'a>(parts: impl Iterator<Item = &'a Part>, roots: &Roots, area: &Area) -> Vec<Line> {
+fn verdicts<'a>(parts: impl Iterator<Item = &'a Part>, roots: &Folders, area: &Area) -> Vec<Line> {
     const WORD_COLUMNS: usize = 8;
     let theme = &area.theme;
     let parts: Vec<_> =

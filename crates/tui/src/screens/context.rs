@@ -1,6 +1,6 @@
 //! `/context`: a picture of what fills the model's window.
 
-use nibiru_agent::{ContextReport, Query, Report};
+use nibiru_protocol::{ContextReport, Query, Report};
 
 use crate::format::{percent, tokens};
 use crate::text::{Line, Style, width};

@@ -1,6 +1,7 @@
 //! `/doctor`: all that is loaded, from where, and what is wrong with it.
 
-use nibiru_ops::{Diagnosis, Section};
+use nibiru_protocol::Section;
+use nibiru_protocol::request::Diagnose;
 
 use crate::screen::Pager;
 use crate::text::Line;
@@ -8,9 +9,7 @@ use crate::ui::Ui;
 use crate::view::Area;
 
 pub(crate) fn open(ui: &mut Ui, _: &str) {
-    let config = ui.config.clone();
-    let diagnose = move || Diagnosis::of(&config.reload()).sections(&config.places);
-    ui.spawn_blocking(diagnose, |ui, mut sections| {
+    ui.request(Diagnose, |ui, mut sections| {
         // A pager opens at the top, so here the problems come first.
         sections.rotate_right(1);
         ui.open(Pager::new("Doctor", move |area: &Area| lines(&sections, area)));

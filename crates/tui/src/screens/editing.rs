@@ -3,20 +3,22 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use nibiru_config::Problem;
 use nibiru_host::file;
+use nibiru_protocol::request::CheckFile;
 
-use crate::transcript::Tone;
 use crate::ui::Ui;
 
-/// A missing file starts as `seed`. With an empty one, only its folder is made.
+/// A missing file starts as `seed`. With an empty one, only its folder is made. What is wrong with the
+/// edited file is said.
 pub(super) fn edit(ui: &mut Ui, path: PathBuf, seed: &str, then: impl FnOnce(&mut Ui) + 'static) {
-    if let Err(error) = prepare(&path, seed, &ui.setup.places.nibiru_home) {
+    if let Err(error) = prepare(&path, seed, &ui.folders().nibiru_home) {
         return ui.complain(format!("Cannot create {}: {error}", path.display()));
     }
-    ui.edit_file(path, |ui| {
-        ui.reload_config();
-        then(ui);
+    ui.edit_file(path.clone(), |ui| {
+        ui.request(CheckFile { path }, |ui, problems| {
+            ui.tell(problems);
+            then(ui);
+        })
     });
 }
 
@@ -28,12 +30,5 @@ fn prepare(path: &Path, seed: &str, nibiru_home: &Path) -> io::Result<()> {
         ("", false) => std::fs::create_dir_all(folder),
         (_, true) => file::write_private(path, seed.as_bytes()),
         (_, false) => file::write(path, seed.as_bytes()),
-    }
-}
-
-/// Says what is wrong with the file that was just edited.
-pub(super) fn report(ui: &mut Ui, path: &Path, problems: Vec<Problem>) {
-    for problem in problems.iter().filter(|problem| problem.path == path) {
-        ui.chat.note(Tone::Warning, problem.to_string());
     }
 }

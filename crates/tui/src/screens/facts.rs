@@ -6,7 +6,9 @@ use crate::view::Area;
 const EXCERPT_CHARS: usize = 400;
 
 /// A row for each fact that has a value, with the values aligned. Hidden characters are shown by name.
-pub(super) fn facts(facts: &[(&str, &str)], area: &Area) -> Vec<Line> {
+pub(super) fn facts(facts: &[(impl AsRef<str>, impl AsRef<str>)], area: &Area) -> Vec<Line> {
+    let facts: Vec<(&str, &str)> =
+        facts.iter().map(|(name, value)| (name.as_ref(), value.as_ref())).collect();
     let column = facts.iter().map(|(name, _)| width(name)).max().unwrap_or(0) + 4;
     let row = |(name, value): &(&str, &str)| {
         let name = Line::spaces(2).with(name, area.theme.dim).pad(column, Style::PLAIN);
@@ -17,5 +19,5 @@ pub(super) fn facts(facts: &[(&str, &str)], area: &Area) -> Vec<Line> {
 
 /// The start of `text`, on one line.
 pub(super) fn excerpt(text: &str) -> String {
-    nibiru_ops::words::start_of(text, EXCERPT_CHARS)
+    nibiru_protocol::words::start_of(text, EXCERPT_CHARS)
 }

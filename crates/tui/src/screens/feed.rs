@@ -3,7 +3,10 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use crate::screen::{Picker, Row};
+use nibiru_protocol::{Row, TypedRequest};
+
+use crate::screen::Picker;
+use crate::ui::Ui;
 
 pub(super) struct Feed<T>(Rc<Cell<Option<Vec<Row<T>>>>>);
 
@@ -15,6 +18,17 @@ impl<T: 'static> Feed<T> {
     /// They replace the picker's rows at its next frame.
     pub(super) fn send(&self, rows: Vec<Row<T>>) {
         self.0.set(Some(rows));
+    }
+
+    /// Asks the server for the list again, and shows it as `rows` has it.
+    pub(super) fn reload<R: TypedRequest>(
+        &self,
+        ui: &mut Ui,
+        request: R,
+        rows: fn(R::Response) -> Vec<Row<T>>,
+    ) {
+        let feed = self.clone();
+        ui.request(request, move |_, listed| feed.send(rows(listed)));
     }
 
     pub(super) fn into_picker(self, picker: Picker<T>) -> Picker<T> {

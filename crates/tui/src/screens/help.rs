@@ -36,7 +36,7 @@ pub(crate) fn help(ui: &mut Ui, _: &str) {
 }
 
 pub(crate) fn keybindings(ui: &mut Ui, _: &str) {
-    let file = ui.chat.roots.show(ui.setup.places.nibiru_home.join("keybindings.json"));
+    let file = ui.folders().show(ui.folders().nibiru_home.join("keybindings.json"));
     let about = format!(
         "To change them, write {file} like this. It takes effect at once; null unbinds a key.\n{}",
         keys::EXAMPLE

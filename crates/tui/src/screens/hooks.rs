@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nibiru_agent::{HookStatus, Query, Report};
+use nibiru_protocol::{HookStatus, Query, Report, Row};
 
+use super::editing;
 use super::facts::{excerpt, facts};
 use crate::format;
-use crate::screen::{Flow, List, Picker, Row};
+use crate::screen::{Flow, List, Picker};
 use crate::text::Line;
 use crate::ui::Ui;
 use crate::view::Area;
@@ -26,7 +27,7 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
         });
         let picker = Picker::new("Hooks", List::searchable(rows), |ui, hook: &HookStatus| {
             let Some(file) = file_of(&hook.origin) else { return Flow::Stay };
-            ui.edit_file(file, Ui::reload_config);
+            editing::edit(ui, file, "", |_| {});
             Flow::Close
         });
         ui.open(picker.preview(explain).hints(&["enter to open its file", "esc to go back"]));

@@ -1,62 +1,23 @@
 //! `/inspect`: each request of this session, with what was added, by whom and why.
 
-use anyhow::{Context, Result};
-use nibiru_ops::inspect::{Inspection, Rebuilt, Row, Secrets, Tone};
-use nibiru_session::SessionPaths;
+use nibiru_protocol::Inspected;
+use nibiru_protocol::request::Inspect;
+use nibiru_protocol::styled::{Row, Tone};
 
 use crate::screen::{Pager, Sections};
 use crate::text::{Line, Style};
 use crate::ui::Ui;
 use crate::view::Area;
 
-const USAGE: &str = "Use /inspect alone, or with diff N, request N, find TEXT or html.";
+const SECTION_ROWS: usize = 100;
 
 pub(crate) fn open(ui: &mut Ui, arguments: &str) {
-    let log = ui.info.as_ref().map(|info| info.transcript.clone()).filter(|log| log.exists());
-    let Some(paths) = log.map(SessionPaths::of_log) else { return ui.complain("Nothing has been sent yet.") };
-    let (verb, rest) = arguments.split_once(char::is_whitespace).unwrap_or((arguments, ""));
-    let (verb, rest) = (verb.trim_start_matches('-'), rest.trim().to_owned());
-    let (config, embedded) = (ui.config.clone(), ui.setup.local.clone());
-    match (verb, rest.parse::<usize>()) {
-        ("", _) => ui.spawn_blocking(
-            move || Inspection::read(&paths).map(|inspection| inspection.sections()),
-            |ui, read| match read {
-                Ok(sections) => ui.open(Pager::new("Inspect", Listing(sections)).following()),
-                Err(error) => ui.complain(error),
-            },
-        ),
-        ("diff", Ok(number)) => {
-            show(ui, format!("What request {number} added"), move || Inspection::read(&paths)?.diff(number))
+    ui.request(Inspect { arguments: arguments.into() }, |ui, inspected| match inspected {
+        Inspected::Timeline(sections) => ui.open(Pager::new("Inspect", Listing(sections)).following()),
+        Inspected::Page { title, rows } => {
+            ui.open(Pager::new(title, Listing(rows.chunks(SECTION_ROWS).map(Vec::from).collect())))
         }
-        ("request", Ok(number)) => show(ui, format!("Request {number}"), move || {
-            Ok(Rebuilt::of(&paths, number, &config.places, embedded.as_deref())?.rows())
-        }),
-        ("find", _) => show(ui, "Does the model see it?".into(), move || {
-            // As a shell would take them off.
-            let unquoted =
-                ['"', '\''].iter().find_map(|quote| rest.strip_prefix(*quote)?.strip_suffix(*quote));
-            Ok(Inspection::read(&paths)?.find(unquoted.unwrap_or(&rest))?.rows())
-        }),
-        ("html", _) if rest.is_empty() => ui.spawn_blocking(
-            move || {
-                let page = Inspection::read(&paths)?.page(Secrets::Masked(&config))?;
-                let path = config.places.start.join(&page.name);
-                page.write(&path).with_context(|| format!("Cannot write {}", path.display()))
-            },
-            |ui, written| match written {
-                Ok(done) => ui.say(done),
-                Err(error) => ui.complain(format!("{error:#}")),
-            },
-        ),
-        _ => ui.complain(USAGE),
-    }
-}
-
-fn show(ui: &mut Ui, title: String, rows: impl FnOnce() -> Result<Vec<Row>> + Send + 'static) {
-    const SECTION_ROWS: usize = 100;
-    ui.spawn_blocking(rows, |ui, rows| match rows {
-        Ok(rows) => ui.open(Pager::new(title, Listing(rows.chunks(SECTION_ROWS).map(Vec::from).collect()))),
-        Err(error) => ui.complain(error),
+        Inspected::Saved(done) => ui.say(done),
     });
 }
 

@@ -1,10 +1,11 @@
 //! `/mcp`: each server's state, tools and cost, and what can be done about it.
 
-use nibiru_agent::{Command, McpCommand, McpState, McpStatus, McpToolInfo};
+use nibiru_protocol::Command;
+use nibiru_protocol::{McpCommand, McpState, McpStatus, McpToolInfo, Row};
 
 use super::facts::{excerpt, facts};
 use crate::format;
-use crate::screen::{Flow, List, Picker, Row};
+use crate::screen::{Flow, List, Picker};
 use crate::text::{Line, Style};
 use crate::ui::Ui;
 use crate::view::Area;
@@ -25,8 +26,9 @@ pub(crate) fn open(ui: &mut Ui, arguments: &str) {
         Flow::Stay
     });
     let row = |server: &McpStatus| Row::new(server.clone(), &server.name).detail(outline(server));
-    let picker = picker
-        .refresh(move |ui, list| list.set_rows(ui.info.iter().flat_map(|info| &info.mcp_servers).map(row)));
+    let picker = picker.refresh(move |ui, list| {
+        list.set_rows(ui.session.info.iter().flat_map(|info| &info.mcp_servers).map(row))
+    });
     ui.open(
         picker
             .about("Add one with `nibiru mcp add`.")
@@ -51,7 +53,7 @@ fn manage(server: &McpStatus, ui: &mut Ui) {
     let is_on = !is_off && server.state != McpState::Blocked;
     let actions = [
         ("tools", "See its tools", !server.tools.is_empty()),
-        ("login", "Log in", is_on && matches!(server.kind, "http" | "sse")),
+        ("login", "Log in", is_on && matches!(server.kind.as_str(), "http" | "sse")),
         ("reconnect", "Reconnect", is_on),
         ("logout", "Log out", server.is_logged_in),
         ("enable", "Enable", is_off),
@@ -103,7 +105,7 @@ fn outline(server: &McpStatus) -> String {
 }
 
 fn explain(server: &McpStatus, area: &Area) -> Vec<Line> {
-    let from = format!("{} ({})", server.path.display(), server.layer.name());
+    let from = format!("{} ({})", server.path.display(), server.layer);
     let mut lines = facts(
         &[(if server.kind == "stdio" { "Runs" } else { "Address" }, &server.summary), ("From", &from)],
         area,

@@ -1,13 +1,13 @@
 //! An MCP server's question: a form to fill in, or a page to visit.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use nibiru_agent::{Asking, Elicitation, Elicited};
-use nibiru_login::browser::open_browser;
+use nibiru_host::open_browser;
+use nibiru_protocol::{Answer, Elicitation, Elicited, QuestionId, Row};
 use serde_json::{Map, Value};
 
 use super::facts::{excerpt, facts};
 use crate::editor::Field;
-use crate::screen::{Flow, List, Pick, Row, Screen};
+use crate::screen::{Flow, List, ListKey, Screen};
 use crate::text::{Line, Style};
 use crate::ui::Ui;
 use crate::view::{Area, View};
@@ -24,7 +24,7 @@ enum Item {
 
 pub(crate) struct Form {
     request: Elicitation,
-    asking: super::Open<Elicitation, Elicited>,
+    id: QuestionId,
     values: Map<String, Value>,
     list: List<Item>,
     /// Takes the list's place while an option is being chosen.
@@ -34,21 +34,12 @@ pub(crate) struct Form {
 }
 
 impl Form {
-    pub(crate) fn new(asking: Asking<Elicitation, Elicited>) -> Self {
-        let request = asking.question.clone();
+    pub(crate) fn new(id: QuestionId, request: Elicitation) -> Self {
         let values = fields(&request)
             .filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone())))
             .collect();
         let (list, problem) = (List::menu([]), String::new());
-        let mut form = Self {
-            request,
-            asking: super::Open::new(asking),
-            values,
-            list,
-            options: None,
-            typing: None,
-            problem,
-        };
+        let mut form = Self { request, id, values, list, options: None, typing: None, problem };
         form.redraw();
         form
     }
@@ -82,7 +73,7 @@ impl Form {
             }
             Item::Option(name, value) => (_, self.options) = (self.values.insert(name, value), None),
             Item::Accept => return self.accept(ui),
-            Item::Decline => return self.answer(Elicited::Decline),
+            Item::Decline => return ui.answer(self.id, Answer::Form(Elicited::Decline)),
         }
         self.redraw();
         Flow::Stay
@@ -111,22 +102,17 @@ impl Form {
 
     fn accept(&mut self, ui: &Ui) -> Flow {
         if let Some(url) = &self.request.url {
-            open_browser(url, &ui.setup.places.env);
-            return self.answer(Elicited::Accept(Value::Null));
+            open_browser(url, &ui.env);
+            return ui.answer(self.id, Answer::Form(Elicited::Accept(Value::Null)));
         }
         let missing = fields(&self.request)
             .find(|(name, _)| self.is_required(name) && !self.values.contains_key(*name));
         match missing.map(|(name, field)| format!("{} is required.", field["title"].as_str().unwrap_or(name)))
         {
             Some(problem) => self.problem = problem,
-            None => return self.answer(Elicited::Accept(self.values.clone().into())),
+            None => return ui.answer(self.id, Answer::Form(Elicited::Accept(self.values.clone().into()))),
         }
         Flow::Stay
-    }
-
-    fn answer(&mut self, answer: Elicited) -> Flow {
-        self.asking.answer(answer);
-        Flow::Close
     }
 
     /// The protocol has three ways to list options, for one choice or for several.
@@ -207,11 +193,11 @@ impl Screen for Form {
             (None, _) => {
                 let list = self.options.as_mut().unwrap_or(&mut self.list);
                 match (list.key(key), list.current().cloned()) {
-                    (Pick::Chosen, Some(item)) => return self.choose(item, ui),
-                    (Pick::Cancelled, _) if self.options.take().is_none() => {
-                        return self.answer(Elicited::Cancel);
+                    (ListKey::Chosen, Some(item)) => return self.choose(item, ui),
+                    (ListKey::Cancelled, _) if self.options.take().is_none() => {
+                        return ui.answer(self.id, Answer::Form(Elicited::Cancel));
                     }
-                    (Pick::Ignored, _) => return Flow::Ignored,
+                    (ListKey::Ignored, _) => return Flow::Ignored,
                     _ => {}
                 }
             }
@@ -221,10 +207,6 @@ impl Screen for Form {
 
     fn field(&mut self) -> Option<&mut Field> {
         self.typing.as_mut().map(|(_, field)| field)
-    }
-
-    fn is_over(&self) -> bool {
-        self.asking.is_over()
     }
 }
 

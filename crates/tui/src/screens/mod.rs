@@ -13,8 +13,8 @@ pub(crate) mod hooks;
 pub(crate) mod inspect;
 pub(crate) mod login;
 pub(crate) mod mcp;
-pub(crate) mod mcp_form;
-pub(crate) mod mcp_login;
+mod mcp_form;
+mod mcp_login;
 pub(crate) mod memory;
 pub(crate) mod model;
 pub(crate) mod permissions;
@@ -34,84 +34,30 @@ pub(crate) mod usage;
 pub(crate) mod welcome;
 pub(crate) mod worktree;
 
-use nibiru_agent::{Approval, Asking, Consent, Subagent};
-use nibiru_policy::Mode;
+use nibiru_protocol::{Ask, Question};
 
-use crate::screen::{Flow, Screen};
+use crate::screen::Screen;
 use crate::ui::Ui;
 
-/// The screen for one of the agent's questions. `who` is the subagent that asks.
-pub(crate) fn ask(asking: Asking<Approval, Consent>, who: Option<&Subagent>, ui: &mut Ui) -> Box<dyn Screen> {
-    let approval = asking.question.clone();
-    let asker = who.map(|who| format!("{} ({}) asks: ", who.agent_type, who.description)).unwrap_or_default();
-    let ask = Ask { approval, asker, asking: Open::new(asking) };
-    if let Some(questions) = ask.approval.questions().filter(|questions| !questions.is_empty()) {
-        Box::new(question::Questions::new(ask, questions))
-    } else if let Some(plan) = ask.approval.plan().map(str::to_owned) {
-        Box::new(plan::Plan::new(ask, plan, ui))
-    } else {
-        Box::new(approval::Permit::new(ask, ui))
-    }
-}
-
-/// A question of the agent's, until it is answered.
-struct Open<Q, A>(Option<Asking<Q, A>>);
-
-impl<Q, A> Open<Q, A> {
-    fn new(asking: Asking<Q, A>) -> Self {
-        Self(Some(asking))
-    }
-
-    fn question(&self) -> Option<&Q> {
-        self.0.as_ref().map(|asking| &asking.question)
-    }
-
-    fn answer(&mut self, answer: A) {
-        if let Some(asking) = self.0.take() {
-            asking.answer(answer);
+/// The screen that waits below the conversation for an answer. A login opens over it instead.
+pub(crate) fn ask(question: Question, ui: &mut Ui) -> Option<Box<dyn Screen>> {
+    let Question { id, asker, ask, menu } = question;
+    let who = asker
+        .as_ref()
+        .map(|who| format!("{} ({}) asks: ", who.agent_type, who.description))
+        .unwrap_or_default();
+    Some(match ask {
+        Ask::Approval(approval) => Box::new(approval::Permit::for_call(id, &who, approval, menu, ui)),
+        Ask::Network(access) => {
+            Box::new(approval::Permit::new(id, who + &access.question, access.verdict, menu))
         }
-    }
-
-    fn is_over(&self) -> bool {
-        self.0.as_ref().is_none_or(Asking::is_withdrawn)
-    }
-}
-
-/// A call that waits for the user's consent.
-struct Ask {
-    approval: Approval,
-    /// What goes before the title: empty unless a subagent asks.
-    asker: String,
-    asking: Open<Approval, Consent>,
-}
-
-impl Ask {
-    fn answer(&mut self, consent: Consent) -> Flow {
-        self.asking.answer(consent);
-        Flow::Close
-    }
-
-    /// With a note the model goes on as it says. Without one the turn ends, so that the user can think.
-    fn refuse(&mut self, note: &str) -> Flow {
-        self.answer(Consent::Refuse { note: written(note), interrupt: written(note).is_none() })
-    }
-
-    fn is_over(&self) -> bool {
-        self.asking.is_over()
-    }
-}
-
-fn written(text: &str) -> Option<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-pub(crate) fn mode_name(mode: Mode) -> &'static str {
-    match mode {
-        Mode::Manual => "manual",
-        Mode::AcceptEdits => "accept edits",
-        Mode::Plan => "plan",
-        Mode::Auto => "auto",
-        Mode::DontAsk => "don't ask",
-        Mode::BypassPermissions => "bypass permissions",
-    }
+        Ask::Plan(review) => Box::new(plan::Plan::new(id, who, review.plan, menu, ui)),
+        Ask::Interview(interview) => Box::new(question::Questions::new(id, who, interview.questions)),
+        Ask::Form(form) => Box::new(mcp_form::Form::new(id, form)),
+        Ask::Pause(step) => Box::new(step::Pause::new(id, step, asker.as_ref(), ui)),
+        Ask::Login(login) => {
+            mcp_login::open(id, &login, ui);
+            return None;
+        }
+    })
 }

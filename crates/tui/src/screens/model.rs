@@ -1,12 +1,10 @@
 //! `/model` and `/effort`. A choice holds for the session, unless the user makes it the default.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use nibiru_agent::Command;
-use nibiru_config::{Scope, SettingsFile};
-use nibiru_model::{Effort, ModelInfo, Models};
+use nibiru_protocol::request::{ListModels, SaveDefault};
+use nibiru_protocol::{Command, Effort, Row};
 
-use crate::format;
-use crate::screen::{Flow, List, Picker, Row};
+use crate::screen::{Flow, List, Picker};
 use crate::ui::Ui;
 
 const HINTS: &[&str] = &["enter for this session", "tab to make it the default too", "esc to go back"];
@@ -15,26 +13,12 @@ pub(crate) fn model(ui: &mut Ui, name: &str) {
     if !name.is_empty() {
         return ui.send(Command::SetModel(name.to_owned()));
     }
-    let catalogue = catalogue(ui);
-    ui.spawn(async move { catalogue.available().await }, pick_model);
+    ui.request(ListModels, pick_model);
 }
 
-fn pick_model(ui: &mut Ui, mut models: Vec<ModelInfo>) {
-    let current = ui.status.as_ref().map(|status| status.model.clone());
-    models.splice(
-        ..0,
-        current.clone().filter(|current| {
-            current.provider != nibiru_model::EMBEDDED
-                && models.iter().all(|it| it.qualified_id() != current.qualified_id())
-        }),
-    );
-    let mut rows: Vec<_> = models
-        .iter()
-        .map(|model| Row::new(model.qualified_id(), model.qualified_id()).detail(facts(model)))
-        .collect();
-    rows.extend(ui.setup.local.is_some().then(|| {
-        Row::new(nibiru_model::EMBEDDED.to_owned(), nibiru_model::EMBEDDED).detail("embedded, small, free")
-    }));
+fn pick_model(ui: &mut Ui, rows: Vec<Row<String>>) {
+    let current = ui.session.status.as_ref().map(|status| status.model.clone());
+
     let is_current =
         |name: &String| current.as_ref().is_some_and(|it| *name == it.qualified_id() || *name == it.provider);
     let picker = Picker::new("Model", List::searchable(rows).starting_at(is_current), |ui, name| {
@@ -59,7 +43,7 @@ pub(crate) fn effort(ui: &mut Ui, level: &str) {
         (_, Ok(effort)) => return ui.send(Command::SetEffort(Some(effort))),
         (_, Err(problem)) => return ui.complain(problem),
     }
-    let current = ui.status.as_ref().and_then(|status| status.effort);
+    let current = ui.session.status.as_ref().and_then(|status| status.effort);
     let levels = Effort::ALL.map(|effort| Row::new(Some(effort), effort.name()));
     let list = List::menu([Row::new(None, "the model's own")].into_iter().chain(levels));
     let picker = Picker::new("Effort", list.starting_at(|effort| *effort == current), |ui, effort| {
@@ -78,25 +62,10 @@ pub(crate) fn effort(ui: &mut Ui, level: &str) {
     }));
 }
 
-/// For looking models up. Nothing is sent through it.
-pub(super) fn catalogue(ui: &Ui) -> Models {
-    nibiru_agent::models(&ui.config)
-}
-
-pub(super) fn save_default(ui: &mut Ui, key: &str, value: Option<&str>) {
-    let file = SettingsFile::of(&ui.setup.places, Scope::User);
-    match value.map_or_else(|| file.unset(key).map(drop), |value| file.set(key, &value.into())) {
-        Ok(()) => ui.say(format!("Saved in your settings: {key} is {}.", value.unwrap_or("unset"))),
-        Err(problem) => ui.complain(problem),
-    }
-    ui.reload_config();
+fn save_default(ui: &mut Ui, key: &str, value: Option<&str>) {
+    ui.request(SaveDefault { key: key.into(), value: value.map(String::from) }, |ui, saved| ui.tell([saved]));
 }
 
 fn is_tab(key: KeyEvent) -> bool {
     key.code == KeyCode::Tab
-}
-
-pub(super) fn facts(model: &ModelInfo) -> String {
-    let price = model.prices.map(|it| format!(", ${} in, ${} out per million", it.input, it.output));
-    format!("{} window{}", format::tokens(model.window), price.unwrap_or_default())
 }

@@ -4,50 +4,47 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use nibiru_policy::Mode;
+use nibiru_protocol::{Answer, Destination, Pick, QuestionId, Row};
 
-use super::Ask;
 use crate::editor::Field;
 use crate::markdown;
-use crate::screen::{Flow, List, Pick, Row, Screen};
+use crate::screen::{Flow, List, ListKey, Screen};
 use crate::text::Line;
 use crate::ui::Ui;
 use crate::view::{Area, View, indent};
 
 #[derive(Clone, Copy)]
-enum Answer {
-    Approve(Mode),
-    Comment,
+enum Item {
+    Pick(Pick),
     Edit,
 }
 
 pub(super) struct Plan {
-    ask: Ask,
+    id: QuestionId,
+    asker: String,
     /// Shared with what runs when the editor returns.
     text: Rc<RefCell<String>>,
-    list: List<Answer>,
+    list: List<Item>,
     comment: Option<Field>,
 }
 
 impl Plan {
-    pub(super) fn new(ask: Ask, text: String, ui: &mut Ui) -> Self {
+    pub(super) fn new(
+        id: QuestionId,
+        asker: String,
+        text: String,
+        menu: Vec<(Pick, String)>,
+        ui: &mut Ui,
+    ) -> Self {
         print("Plan", text.clone(), ui);
-        let modes = [
-            (Mode::Auto, "Yes, in auto mode"),
-            (Mode::AcceptEdits, "Yes, and accept edits"),
-            (Mode::Manual, "Yes, and ask before each edit"),
-            (Mode::BypassPermissions, "Yes, and bypass permissions"),
-        ];
-        let modes = modes
-            .into_iter()
-            .filter(|(mode, _)| ui.info.as_ref().is_some_and(|info| info.modes.contains(mode)));
-        let others = [
-            Row::new(Answer::Comment, "No, and say what to change"),
-            Row::new(Answer::Edit, "Edit it in $EDITOR"),
-        ];
-        let list =
-            List::menu(modes.map(|(mode, label)| Row::new(Answer::Approve(mode), label)).chain(others));
-        Self { ask, text: Rc::new(RefCell::new(text)), list, comment: None }
+        let row = |(pick, label): (Pick, String)| {
+            Row::new(
+                Item::Pick(pick),
+                if pick == Pick::Refuse { label + ", and say what to change" } else { label },
+            )
+        };
+        let list = List::menu(menu.into_iter().map(row).chain([Row::new(Item::Edit, "Edit it in $EDITOR")]));
+        Self { id, asker, text: Rc::new(RefCell::new(text)), list, comment: None }
     }
 
     fn edit(&self, ui: &mut Ui) {
@@ -72,7 +69,7 @@ fn print(title: &'static str, text: String, ui: &mut Ui) {
 impl Screen for Plan {
     fn view(&mut self, _: &Ui, area: &Area) -> View {
         let mut view =
-            View { lines: area.heading(&format!("{}Go ahead with this plan?", self.ask.asker)), caret: None };
+            View { lines: area.heading(&format!("{}Go ahead with this plan?", self.asker)), caret: None };
         view.gap();
         view.append(self.list.view(area, area.height.saturating_sub(5)));
         view.gap();
@@ -92,18 +89,21 @@ impl Screen for Plan {
     fn key(&mut self, key: KeyEvent, ui: &mut Ui) -> Flow {
         match (self.comment.take(), key.code) {
             (Some(_), KeyCode::Esc) => {}
-            (Some(field), KeyCode::Enter) => return self.ask.refuse(field.text()),
+            (Some(field), KeyCode::Enter) => {
+                return ui.answer(self.id, Answer::pick(Pick::Refuse, field.text()));
+            }
             (Some(field), _) => _ = self.comment.insert(field).key(key),
             (None, _) => match (self.list.key(key), self.list.current().copied()) {
-                (Pick::Chosen, Some(Answer::Approve(mode))) => {
-                    let consent = self.ask.approval.plan_approved(&self.text.borrow(), mode);
-                    return self.ask.answer(consent);
+                (ListKey::Chosen, Some(Item::Pick(Pick::Refuse))) => self.comment = Some(Field::default()),
+                (ListKey::Chosen, Some(Item::Pick(pick))) => {
+                    let text = Some(self.text.borrow().clone());
+                    return ui
+                        .answer(self.id, Answer::Pick { pick, text, destination: Destination::Session });
                 }
-                (Pick::Chosen, Some(Answer::Comment)) => self.comment = Some(Field::default()),
-                (Pick::Chosen, _) => self.edit(ui),
-                (Pick::Cancelled, _) => return self.ask.refuse(""),
-                (Pick::Ignored, _) => return Flow::Ignored,
-                (Pick::Moved, _) => {}
+                (ListKey::Chosen, _) => self.edit(ui),
+                (ListKey::Cancelled, _) => return ui.answer(self.id, Answer::pick(Pick::Refuse, "")),
+                (ListKey::Ignored, _) => return Flow::Ignored,
+                (ListKey::Moved, _) => {}
             },
         }
         Flow::Stay
@@ -111,9 +111,5 @@ impl Screen for Plan {
 
     fn field(&mut self) -> Option<&mut Field> {
         self.comment.as_mut()
-    }
-
-    fn is_over(&self) -> bool {
-        self.ask.is_over()
     }
 }

@@ -1,71 +1,73 @@
 //! `/plugin`: what is installed, what is on offer, and the marketplaces.
 
-use std::cell::Cell;
-
-use anyhow::Result;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use nibiru_agent::Query;
-use nibiru_config::{Config, Scope};
-use nibiru_ops::Section;
-use nibiru_ops::plugins::{self, Staged};
+use nibiru_protocol::PluginAction::*;
+use nibiru_protocol::request::{ChangePlugins, ConfirmPlugin, ListPlugins};
+use nibiru_protocol::{PluginAction, PluginItem, PluginOutcome, Query, RequestError, Row, Section};
 
 use super::doctor;
-use super::facts::excerpt;
 use crate::editor::Field;
-use crate::screen::{Entry, Flow, List, Pager, Picker, Row, Sections};
+use crate::screen::{Entry, Flow, List, Pager, Picker, Sections};
 use crate::text::Line;
-use crate::ui::Ui;
+use crate::ui::{Held, Ui};
 use crate::view::Area;
 
 const USAGE: &str = "Write /plugin, /plugin install|uninstall|enable|disable|update NAME, \
     or /plugin marketplace add|update|remove NAME.";
 
-/// Takes the name of a plugin or a marketplace, or a source.
-type Action = fn(&mut Ui, &str);
-
 #[derive(Clone)]
 enum Item {
-    /// A name, and what can be done with it.
-    Menu(String, Vec<(&'static str, Action)>),
-    Offer(String),
-    /// A title, an explanation, and what takes the answer.
-    Question(&'static str, &'static str, Action),
+    Listed(String, PluginItem),
+    /// A title, an explanation, and what is done with the answer.
+    Question(&'static str, &'static str, PluginAction),
 }
 
 pub(crate) fn open(ui: &mut Ui, arguments: &str) {
-    ui.refresh();
     let (verb, rest) = first_word(arguments);
     let (verb_below, name) = first_word(rest);
-    let (action, name): (Action, _) = match (verb, verb_below) {
-        ("" | "list", "") | ("marketplace", "" | "list") => return browse(ui),
-        ("marketplace", "add") => (add_marketplace, name),
-        ("marketplace", "update") => (update_marketplace, name),
-        ("marketplace", "remove" | "rm") => (remove_marketplace, name),
-        ("install" | "i", _) => (install, rest),
-        ("uninstall" | "remove", _) => (uninstall, rest),
-        ("enable", _) => (enable, rest),
-        ("disable", _) => (disable, rest),
-        ("update", _) => (update, rest),
+    let (action, name) = match (verb, verb_below) {
+        ("" | "list", "") | ("marketplace", "" | "list") => return ui.request(ListPlugins, browse),
+        ("marketplace", "add") => (AddMarketplace, name),
+        ("marketplace", "update") => (UpdateMarketplace, name),
+        ("marketplace", "remove" | "rm") => (RemoveMarketplace, name),
+        ("install" | "i", _) => (Install, rest),
+        ("uninstall" | "remove", _) => (Uninstall, rest),
+        ("enable", _) => (Enable, rest),
+        ("disable", _) => (Disable, rest),
+        ("update", _) => (Update, rest),
         _ => return ui.complain(USAGE),
     };
-    if name.is_empty() { ui.complain(USAGE) } else { action(ui, name) }
+    if name.is_empty() { ui.complain(USAGE) } else { change(ui, action, name) }
 }
 
 fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
-fn browse(ui: &mut Ui) {
-    ui.open(Picker::new("Plugins", List::searchable(rows(&ui.config)), |ui, item: &Item| {
+fn browse(ui: &mut Ui, listed: Vec<Row<PluginItem>>) {
+    let questions = [
+        ("Add a marketplace", "A folder, owner/repo or a git URL.", AddMarketplace),
+        ("Install from a folder or git", "./folder, owner/repo or a git URL.", Install),
+    ];
+    let first_offer = listed.partition_point(|row| row.value != PluginItem::Offered);
+    let named = |row: Row<PluginItem>| {
+        let name = row.label.clone();
+        row.map(|item| Item::Listed(name, item))
+    };
+    let mut rows: Vec<_> = listed.into_iter().map(named).collect();
+    rows.splice(
+        first_offer..first_offer,
+        questions.map(|(title, about, action)| Row::new(Item::Question(title, about, action), title)),
+    );
+    ui.open(Picker::new("Plugins", List::searchable(rows), |ui, item: &Item| {
         match item.clone() {
-            Item::Offer(id) => {
-                install(ui, &id);
+            Item::Listed(name, PluginItem::Offered) => {
+                change(ui, Install, &name);
                 return Flow::Close;
             }
-            Item::Menu(name, actions) => {
-                let list = List::menu(actions.into_iter().map(|(label, action)| Row::new(action, label)));
-                ui.open(Picker::new(name.clone(), list, move |ui, action: &Action| {
-                    action(ui, &name);
+            Item::Listed(name, item) => {
+                ui.open(Picker::new(name.clone(), List::menu(actions(&item)), move |ui, action| {
+                    change(ui, *action, &name);
                     Flow::CloseAll
                 }));
             }
@@ -74,7 +76,7 @@ fn browse(ui: &mut Ui) {
                     if answer.is_empty() {
                         return Ok(Flow::Stay);
                     }
-                    action(ui, answer);
+                    change(ui, action, answer);
                     Ok(Flow::CloseAll)
                 }));
             }
@@ -83,107 +85,42 @@ fn browse(ui: &mut Ui) {
     }));
 }
 
-fn rows(config: &Config) -> Vec<Row<Item>> {
-    let mut rows = Vec::new();
-    for plugin in plugins::list(config) {
-        let switch: (_, Action) =
-            if plugin.enabled { ("Disable it", disable) } else { ("Enable it", enable) };
-        let mut actions = vec![switch, ("Update it", update as Action)];
-        actions.extend(plugin.is_own().then_some(("Uninstall it", uninstall as Action)));
-        let detail = format!("[{}] {}", plugin.state(), excerpt(&plugin.description));
-        rows.push(Row::new(Item::Menu(plugin.id.clone(), actions), plugin.id).detail(detail));
-    }
-    for market in plugins::marketplaces(config) {
-        let actions: Vec<(_, Action)> = vec![
-            ("Fetch its list again", update_marketplace),
-            ("Remove it, and its plugins", remove_marketplace),
+fn actions(item: &PluginItem) -> Vec<Row<PluginAction>> {
+    let &PluginItem::Installed { is_enabled, is_removable } = item else {
+        return vec![
+            Row::new(UpdateMarketplace, "Fetch its list again"),
+            Row::new(RemoveMarketplace, "Remove it, and its plugins"),
         ];
-        let detail = format!("[marketplace] {}: {}", market.source, excerpt(&market.state));
-        rows.push(Row::new(Item::Menu(market.name.clone(), actions), market.name).detail(detail));
+    };
+    let switch = if is_enabled { Row::new(Disable, "Disable it") } else { Row::new(Enable, "Enable it") };
+    [switch, Row::new(Update, "Update it")]
+        .into_iter()
+        .chain(is_removable.then(|| Row::new(Uninstall, "Uninstall it")))
+        .collect()
+}
+
+fn change(ui: &mut Ui, action: PluginAction, name: &str) {
+    if action.fetches() {
+        ui.say(format!("Fetching {name}…"));
     }
-    let questions: [(_, _, Action); 2] = [
-        ("Add a marketplace", "A folder, owner/repo or a git URL.", add_marketplace),
-        ("Install from a folder or git", "./folder, owner/repo or a git URL.", install),
-    ];
-    rows.extend(
-        questions.map(|(title, about, action)| Row::new(Item::Question(title, about, action), title)),
-    );
-    for offer in plugins::offers(config) {
-        let detail = format!("[not installed] {}", excerpt(&offer.description));
-        rows.push(Row::new(Item::Offer(offer.id.clone()), offer.id).detail(detail));
-    }
-    rows
+    ui.request_in_background(ChangePlugins { action, name: name.into() }, report);
 }
 
-fn enable(ui: &mut Ui, name: &str) {
-    report(ui, plugins::set_enabled(&ui.config, name, None, true));
-}
-
-fn disable(ui: &mut Ui, name: &str) {
-    report(ui, plugins::set_enabled(&ui.config, name, None, false));
-}
-
-fn uninstall(ui: &mut Ui, name: &str) {
-    report(ui, plugins::uninstall(&ui.config, name, None));
-}
-
-fn remove_marketplace(ui: &mut Ui, name: &str) {
-    report(ui, plugins::remove_marketplace(&ui.config, name));
-}
-
-fn add_marketplace(ui: &mut Ui, source: &str) {
-    let (config, source) = fetching(ui, source);
-    ui.spawn(async move { plugins::add_marketplace(&config, &source).await }, report);
-}
-
-fn update_marketplace(ui: &mut Ui, name: &str) {
-    let (config, name) = fetching(ui, name);
-    ui.spawn(async move { plugins::update_marketplace(&config, &name).await }, report);
-}
-
-fn install(ui: &mut Ui, name: &str) {
-    let (config, name) = fetching(ui, name);
-    ui.spawn(async move { plugins::stage(&config, &name).await }, |ui, staged| match staged {
-        Ok(staged) => ask(ui, staged, false),
-        Err(error) => report(ui, Err(error)),
-    });
-}
-
-fn update(ui: &mut Ui, name: &str) {
-    let (config, name) = fetching(ui, name);
-    ui.spawn(async move { plugins::stage_update(&config, &name).await }, |ui, staged| match staged {
-        Ok(Some(staged)) => ask(ui, staged, true),
-        Ok(None) => ui.say("It is up to date."),
-        Err(error) => report(ui, Err(error)),
-    });
-}
-
-/// Says that a fetch has begun, and gives what its job must own.
-fn fetching(ui: &mut Ui, name: &str) -> (Config, String) {
-    ui.say(format!("Fetching {name}…"));
-    (ui.config.clone(), name.to_owned())
-}
-
-fn report(ui: &mut Ui, outcome: Result<String>) {
-    ui.reload_config();
+fn report(ui: &mut Ui, outcome: Result<PluginOutcome, RequestError>) {
     match outcome {
         // The agent takes up changed files before it answers any query, so by then the new commands are listed.
-        Ok(message) => ui.query(Query::Tasks, move |ui, _| ui.say(message)),
-        Err(error) => ui.complain(format!("{error:#}")),
+        Ok(PluginOutcome::Done(message)) => ui.query(Query::Tasks, move |ui, _| ui.say(message)),
+        Ok(PluginOutcome::Confirm { token, title, sections }) => {
+            ui.open(Pager::new(title, Question { sections, held: ui.hold(token) }))
+        }
+        Err(error) => ui.complain(error),
     }
-}
-
-fn ask(ui: &mut Ui, staged: Staged, is_update: bool) {
-    let title = format!("{} {}?", if is_update { "Update" } else { "Install" }, staged.id);
-    let sections = staged.sections.clone();
-    ui.open(Pager::new(title, Question { sections, staged: Cell::new(Some(staged)), is_update }));
 }
 
 /// A pager, so that no command is cut off however many there are.
 struct Question {
     sections: Vec<Section>,
-    staged: Cell<Option<Staged>>,
-    is_update: bool,
+    held: Held,
 }
 
 impl Sections for Question {
@@ -200,11 +137,7 @@ impl Sections for Question {
         if key != KeyEvent::new(KeyCode::Char('y'), KeyModifiers::CONTROL) {
             return Flow::Ignored;
         }
-        match self.staged.take() {
-            Some(staged) if self.is_update => report(ui, staged.update(&ui.config)),
-            Some(staged) => report(ui, staged.install(&ui.config, Scope::User, &[])),
-            None => {}
-        }
+        ui.try_request(ConfirmPlugin { token: self.held.token() }, report);
         Flow::Close
     }
 

@@ -1,11 +1,10 @@
 //! AskUserQuestion: one question after another, each with its choices and room for another answer.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use nibiru_agent::Question;
+use nibiru_protocol::{Answer, MultipleChoice, Pick, QuestionId, Row};
 
-use super::{Ask, written};
 use crate::editor::Field;
-use crate::screen::{Flow, List, Pick, Row, Screen};
+use crate::screen::{Flow, List, ListKey, Screen};
 use crate::text::{Line, Style, lines};
 use crate::ui::Ui;
 use crate::view::{Area, View};
@@ -18,8 +17,9 @@ enum Item {
 }
 
 pub(super) struct Questions {
-    ask: Ask,
-    questions: Vec<Question>,
+    id: QuestionId,
+    asker: String,
+    questions: Vec<MultipleChoice>,
     /// One for each question before the current one.
     answers: Vec<String>,
     ticked: Vec<bool>,
@@ -28,9 +28,10 @@ pub(super) struct Questions {
 }
 
 impl Questions {
-    pub(super) fn new(ask: Ask, questions: Vec<Question>) -> Self {
+    pub(super) fn new(id: QuestionId, asker: String, questions: Vec<MultipleChoice>) -> Self {
         let mut screen = Self {
-            ask,
+            id,
+            asker,
             questions,
             answers: Vec::new(),
             ticked: Vec::new(),
@@ -41,7 +42,7 @@ impl Questions {
         screen
     }
 
-    fn current(&self) -> &Question {
+    fn current(&self) -> &MultipleChoice {
         &self.questions[self.answers.len()]
     }
 
@@ -67,32 +68,34 @@ impl Questions {
         choices.chain([Row::new(Item::Other, "Something else")]).chain(done).collect()
     }
 
-    fn choose(&mut self) -> Flow {
+    fn choose(&mut self, ui: &Ui) -> Flow {
         match self.list.current().copied() {
             Some(Item::Choice(index)) => {
                 self.ticked[index] = !self.ticked[index];
                 if !self.current().multi_select {
-                    return self.finish("");
+                    return self.finish("", ui);
                 }
                 self.list.set_rows(self.rows());
             }
             Some(Item::Other) => self.other = Some(Field::default()),
-            Some(Item::Done) | None => return self.finish(""),
+            Some(Item::Done) | None => return self.finish("", ui),
         }
         Flow::Stay
     }
 
     /// Answers the current question with what is ticked and what was typed.
-    fn finish(&mut self, typed: &str) -> Flow {
+    fn finish(&mut self, typed: &str, ui: &Ui) -> Flow {
         let ticked = self.current().options.iter().zip(&self.ticked).filter(|(_, ticked)| **ticked);
-        let parts: Vec<String> =
-            ticked.map(|(choice, _)| choice.label.clone()).chain(written(typed)).collect();
+        let parts: Vec<String> = ticked
+            .map(|(choice, _)| choice.label.clone())
+            .chain(Some(typed.trim().to_owned()).filter(|typed| !typed.is_empty()))
+            .collect();
         if parts.is_empty() && !self.current().multi_select {
             return Flow::Stay;
         }
         if self.answers.len() + 1 == self.questions.len() {
             let answers = self.answers.iter().cloned().chain([parts.join(", ")]);
-            return self.ask.answer(self.ask.approval.answered(answers));
+            return ui.answer(self.id, Answer::Choices(answers.collect()));
         }
         self.answers.push(parts.join(", "));
         self.begin();
@@ -128,8 +131,7 @@ impl Screen for Questions {
             back,
             if self.other.is_some() { "esc to go back" } else { "esc to decline" },
         ]);
-        let mut view =
-            View { lines: area.heading(&format!("{}{header}{place}", self.ask.asker)), caret: None };
+        let mut view = View { lines: area.heading(&format!("{}{header}{place}", self.asker)), caret: None };
         view.gap();
         view.extend(area.paragraph(2, &question.question, area.theme.strong));
         view.gap();
@@ -147,18 +149,18 @@ impl Screen for Questions {
         view
     }
 
-    fn key(&mut self, key: KeyEvent, _: &mut Ui) -> Flow {
+    fn key(&mut self, key: KeyEvent, ui: &mut Ui) -> Flow {
         match (self.other.take(), key.code) {
             (Some(_), KeyCode::Esc) => {}
-            (Some(field), KeyCode::Enter) => return self.finish(field.text()),
+            (Some(field), KeyCode::Enter) => return self.finish(field.text(), ui),
             (Some(field), _) => _ = self.other.insert(field).key(key),
-            (None, KeyCode::Char(' ')) if self.current().multi_select => return self.choose(),
+            (None, KeyCode::Char(' ')) if self.current().multi_select => return self.choose(ui),
             (None, KeyCode::Left) if self.answers.pop().is_some() => self.begin(),
             (None, _) => match self.list.key(key) {
-                Pick::Chosen => return self.choose(),
-                Pick::Cancelled => return self.ask.refuse(""),
-                Pick::Ignored => return Flow::Ignored,
-                Pick::Moved => {}
+                ListKey::Chosen => return self.choose(ui),
+                ListKey::Cancelled => return ui.answer(self.id, Answer::pick(Pick::Refuse, "")),
+                ListKey::Ignored => return Flow::Ignored,
+                ListKey::Moved => {}
             },
         }
         Flow::Stay
@@ -166,9 +168,5 @@ impl Screen for Questions {
 
     fn field(&mut self) -> Option<&mut Field> {
         self.other.as_mut()
-    }
-
-    fn is_over(&self) -> bool {
-        self.ask.is_over()
     }
 }

@@ -1,14 +1,15 @@
 //! `/rewind`, `/redo` and `/branches`: going back, after a look at what that would change.
 
+use nibiru_protocol::Command;
 use std::rc::Rc;
 
-use nibiru_agent::{
-    Command, FilePlan, Query, Report, Rewind, RewindChoices, RewindPreview, RewindScope, UndoAction,
-};
 use nibiru_host::file::ChangeKind;
+use nibiru_protocol::{
+    FilePlan, Query, Report, Rewind, RewindChoices, RewindPreview, RewindScope, Row, UndoAction,
+};
 
 use super::facts::excerpt;
-use crate::screen::{Flow, List, Pager, Picker, Row};
+use crate::screen::{Flow, List, Pager, Picker};
 use crate::text::{Line, Style};
 use crate::transcript::change_counts;
 use crate::ui::Ui;
@@ -20,7 +21,7 @@ type Files = Rc<[(String, FilePlan)]>;
 
 pub(crate) fn open(ui: &mut Ui, _: &str) {
     // The turn could change files that the preview has not shown.
-    if ui.chat.is_busy() {
+    if ui.session.chat.is_busy() {
         return ui.complain("A turn is running. Wait for it or end it with Esc, and then go back.");
     }
     ui.query(Query::RewindPoints, |ui, report| {
@@ -34,7 +35,7 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
                 0 => age,
                 files => format!("{age}  {} changed", format::count(files, "file")),
             };
-            Row::new((point.prompt_id, text.clone()), text).detail(detail)
+            Row::new((point.prompt_id, point.text), text).detail(detail)
         });
         ui.open(Picker::new("Go back to before which prompt?", List::searchable(rows), |ui, (id, text)| {
             let (id, text) = (id.clone(), text.clone());
@@ -57,7 +58,7 @@ enum Way {
 
 fn ask_scope(ui: &mut Ui, preview: RewindPreview, prompt: String) {
     let RewindPreview { prompt_id, files, not_undone, warning, git, with_git } = preview;
-    let files: Files = files.into_iter().map(|plan| (ui.chat.roots.show(&plan.change.path), plan)).collect();
+    let files: Files = files.into_iter().map(|plan| (ui.folders().show(&plan.change.path), plan)).collect();
     let (takes_git, changes_something) = (!git.is_empty(), !files.is_empty() || !git.is_empty());
     let rows = [
         (Way::Back(RewindScope::Both), "Files and conversation", changes_something),
@@ -67,14 +68,14 @@ fn ask_scope(ui: &mut Ui, preview: RewindPreview, prompt: String) {
         (Way::IncludeGit, "Take back what was done in git too", with_git.is_some()),
     ];
     let rows = rows.into_iter().filter(|(.., applies)| *applies).map(|(way, label, _)| Row::new(way, label));
-    let (listed, text) = (files.clone(), prompt.clone());
+    let (listed, text, prompt) = (files.clone(), prompt.clone(), excerpt(&prompt));
     let title = if takes_git { "Go back, with git" } else { "Go back" };
     let picker = Picker::new(title, List::menu(rows.collect::<Vec<_>>()), move |ui, way| {
         match (*way, &with_git) {
             (Way::Back(scope), _) => {
                 let choices = RewindChoices { overwrite: Some(Vec::new()), git: takes_git };
                 let rewind = Rewind { prompt_id: prompt_id.clone(), scope, choices };
-                return settle(ui, rewind, files.clone(), 0).unwrap_or(Flow::Stay);
+                return settle(ui, rewind, text.clone(), files.clone(), 0).unwrap_or(Flow::Stay);
             }
             (Way::IncludeGit, Some(with_git)) => ask_scope(ui, RewindPreview::clone(with_git), text.clone()),
             _ => {
@@ -102,13 +103,18 @@ fn ask_scope(ui: &mut Ui, preview: RewindPreview, prompt: String) {
 }
 
 /// Asks about the next conflict from `first` on. With none left it rewinds, and gives the flow that ends it all.
-fn settle(ui: &mut Ui, rewind: Rewind, files: Files, first: usize) -> Option<Flow> {
+fn settle(ui: &mut Ui, rewind: Rewind, prompt: String, files: Files, first: usize) -> Option<Flow> {
     let conflict = (first..files.len()).find(|index| files[*index].1.action == UndoAction::Conflict);
     let Some(index) = conflict.filter(|_| rewind.scope != RewindScope::Conversation) else {
-        if ui.chat.is_busy() {
+        if ui.session.chat.is_busy() {
             ui.say("Going back when this turn ends. Esc ends it now.");
         }
-        ui.send(Command::Rewind(rewind));
+        let leaves_prompt = rewind.scope != RewindScope::Files;
+        ui.send_then(Command::Rewind(rewind), move |ui| {
+            if leaves_prompt {
+                offer_again(ui, &prompt);
+            }
+        });
         return Some(Flow::CloseAll);
     };
     let (name, plan) = files[index].clone();
@@ -145,12 +151,21 @@ fn settle(ui: &mut Ui, rewind: Rewind, files: Files, first: usize) -> Option<Flo
     let picker = Picker::new(title, List::menu(rows), move |ui, &(restored, next)| {
         let mut rewind = rewind.clone();
         rewind.choices.overwrite.get_or_insert_default().extend_from_slice(&open[..restored]);
-        settle(ui, rewind, files.clone(), next).unwrap_or(Flow::Close)
+        settle(ui, rewind, prompt.clone(), files.clone(), next).unwrap_or(Flow::Close)
     });
     ui.open(picker.intro(move |area| {
         indent(2, markdown::diff(&plan.change, area.inside(2), &area.theme, area.height.saturating_sub(1)))
     }));
     None
+}
+
+fn offer_again(ui: &mut Ui, prompt: &str) {
+    ui.say("Went back to before the prompt below.");
+    if prompt.contains("[Image #") {
+        ui.say("Its images are not in the draft; attach them again.");
+    }
+    ui.editor.clear();
+    ui.editor.set_text(prompt);
 }
 
 fn file_line((name, plan): &(String, FilePlan), area: &Area) -> Vec<Line> {
@@ -213,9 +228,9 @@ pub(crate) fn branches(ui: &mut Ui, _: &str) {
 
 #[cfg(test)]
 mod tests {
-    use nibiru_agent::{Front, RewindPoint, Setup};
-    use nibiru_config::Places;
-    use nibiru_host::file::{FileChange, Hunk};
+    use nibiru_protocol::request::Run;
+    use nibiru_protocol::{Client, Envelope, FileChange, Hunk, Request, Response, RewindPoint};
+    use tokio::sync::mpsc::{UnboundedReceiver, channel, unbounded_channel};
 
     use super::*;
     use crate::editor::tests::keys;
@@ -223,8 +238,8 @@ mod tests {
     use crate::text::tests::{dark, texts};
     use crate::ui::Effect;
 
-    fn answer(ui: &mut Ui, report: Report) {
-        ui.on_report.take().unwrap()(ui, report);
+    fn answer(ui: &mut Ui, sent: &mut UnboundedReceiver<Envelope>, report: Report) {
+        ui.take_response(sent.try_recv().unwrap().id, Ok(Response::Run(Some(report))));
     }
 
     /// The screen that was opened last, and what it shows.
@@ -237,9 +252,11 @@ mod tests {
     #[test]
     fn each_conflict_is_asked_about_before_anything_is_sent() {
         let home = tempfile::tempdir().unwrap();
-        let places = Places::find(&[("HOME", home.path())].into_iter().collect(), home.path()).unwrap();
-        let root = places.start.clone();
-        let ui = &mut Ui::new(Setup::new(places, Front::Terminal));
+        let root = home.path().to_owned();
+        let mut view = nibiru_protocol::View::default();
+        (view.preferences.folders.start, view.preferences.folders.nibiru_home) = (root.clone(), root.clone());
+        let (envelopes, mut sent) = unbounded_channel();
+        let ui = &mut Ui::new(view, Client::new(envelopes, channel(1).1).requests, Default::default());
         let plan = |(name, action): (&str, UndoAction)| {
             let lines = vec![format!("-mine in {name}"), "+old".into()];
             let hunks = vec![Hunk { old_start: 1, old_lines: 1, new_start: 1, new_lines: 1, lines }];
@@ -256,7 +273,7 @@ mod tests {
             time: jiff::Timestamp::now(),
             files_changed: 3,
         };
-        answer(ui, Report::RewindPoints(vec![point]));
+        answer(ui, &mut sent, Report::RewindPoints(vec![point]));
         let (points, shown) = opened(ui);
         assert!(shown.contains("fix it  just now  3 files changed"), "{shown}");
         press(points, "<CR>", ui);
@@ -266,6 +283,7 @@ mod tests {
             .into();
         answer(
             ui,
+            &mut sent,
             Report::RewindPreview(RewindPreview {
                 prompt_id: "p".into(),
                 files,
@@ -285,13 +303,16 @@ mod tests {
         assert_eq!(press(scope, "2", ui), Flow::Stay);
 
         for (name, key, flow) in [("a", "<CR>", Flow::Close), ("b", "2", Flow::CloseAll)] {
-            assert!(!ui.link.waiting().iter().any(|command| matches!(command, Command::Rewind(_))));
+            assert!(sent.is_empty());
             let (conflict, shown) = opened(ui);
             assert!(shown.contains(&format!("- mine in {name}")), "{shown}");
             assert_eq!(press(conflict, key, ui), flow);
         }
         let choices = RewindChoices { overwrite: Some(vec![root.join("b")]), git: false };
         let expected = Rewind { prompt_id: "p".into(), scope: RewindScope::Files, choices };
-        assert!(matches!(ui.link.waiting().last(), Some(Command::Rewind(sent)) if *sent == expected));
+        assert_eq!(
+            sent.try_recv().unwrap().request,
+            Request::Run(Run { command: Command::Rewind(expected) })
+        );
     }
 }

@@ -1,15 +1,16 @@
 //! `/tasks`: background commands and subagents, to watch, steer and stop.
 
+use nibiru_protocol::Command;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use nibiru_agent::{Command, TaskInfo, TaskState};
+use nibiru_protocol::{Row, TaskInfo, TaskState};
 
 use crate::editor::Field;
-use crate::screen::{Entry, Flow, List, Pager, Picker, Row, Sections};
+use crate::screen::{Entry, Flow, List, Pager, Picker, Sections};
 use crate::text::{Line, Style, lines};
-use crate::transcript::Transcript;
+use crate::transcript::Chat;
 use crate::ui::Ui;
 use crate::view::Area;
 
@@ -21,7 +22,7 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
         ui.open(Pager::new(format!("{}: {}", kind(task), task.description), Watch(task.clone())).following());
         Flow::Stay
     });
-    let picker = picker.refresh(|ui, list| list.set_rows(ui.tasks.iter().rev().map(row)));
+    let picker = picker.refresh(|ui, list| list.set_rows(ui.session.tasks.iter().rev().map(row)));
     let picker =
         picker.shortcut(|ui, list, key| list.current().map_or(Flow::Ignored, |task| command(task, key, ui)));
     ui.open(picker.hints(&["enter to watch", "m to message a subagent", "x to stop", "esc to go back"]));
@@ -29,7 +30,7 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
 
 pub(crate) fn stop_subagents(ui: &mut Ui) {
     let running =
-        ui.tasks.iter().filter(|task| task.agent_type.is_some() && task.state == TaskState::Running);
+        ui.session.tasks.iter().filter(|task| task.agent_type.is_some() && task.state == TaskState::Running);
     for id in running.map(|task| task.id.clone()).collect::<Vec<_>>() {
         ui.send(Command::StopTask(id));
     }
@@ -51,7 +52,7 @@ fn row(task: &TaskInfo) -> Row<TaskInfo> {
 
 fn command(task: &TaskInfo, key: KeyEvent, ui: &mut Ui) -> Flow {
     let id = task.id.clone();
-    let is_running = ui.tasks.iter().any(|task| task.id == id && task.state == TaskState::Running);
+    let is_running = ui.session.tasks.iter().any(|task| task.id == id && task.state == TaskState::Running);
     match key.code {
         KeyCode::Char('x') if is_running => ui.send(Command::StopTask(id)),
         KeyCode::Char('m') if is_running && task.agent_type.is_some() => {
@@ -77,14 +78,15 @@ fn command(task: &TaskInfo, key: KeyEvent, ui: &mut Ui) -> Flow {
 struct Watch(TaskInfo);
 
 impl Watch {
-    fn transcript<'a>(&self, ui: &'a Ui) -> Option<&'a Transcript> {
-        ui.subagents.iter().find(|(who, _)| who.id == self.0.id).map(|(_, transcript)| transcript)
+    fn transcript<'a>(&self, ui: &'a Ui) -> Option<Chat<'a>> {
+        let (_, transcript) = ui.session.subagents.iter().find(|(who, _)| who.id == self.0.id)?;
+        Some(Chat { transcript, ..ui.chat() })
     }
 }
 
 impl Sections for Watch {
     fn count(&self, ui: &Ui) -> usize {
-        self.transcript(ui).map_or(0, |transcript| transcript.blocks().len()) + 1
+        self.transcript(ui).map_or(0, |chat| chat.transcript.pieces.len()) + 1
     }
 
     fn is_growing(&self, _: &Ui) -> bool {
@@ -93,8 +95,8 @@ impl Sections for Watch {
 
     fn lines(&self, index: usize, ui: &Ui, area: &Area) -> Vec<Line> {
         match self.transcript(ui) {
-            Some(transcript) if index < transcript.blocks().len() => transcript.in_full(index, area),
-            Some(transcript) => transcript.running_calls(area),
+            Some(chat) if index < chat.transcript.pieces.len() => chat.in_full(index, area),
+            Some(chat) => chat.running_calls(area),
             None => {
                 let (margin, output) = (Line::spaces(2), end_of(&self.0.output_file).unwrap_or_default());
                 let output = lines(if output.is_empty() { "No output yet." } else { &output }, Style::PLAIN);

@@ -16,21 +16,21 @@ struct Whole {
 
 impl Sections for Whole {
     fn count(&self, ui: &Ui) -> usize {
-        ui.chat.blocks().len() + 1
+        ui.session.chat.pieces.len() + 1
     }
 
     fn is_growing(&self, ui: &Ui) -> bool {
-        ui.chat.is_busy()
+        ui.session.chat.is_busy()
     }
 
     fn lines(&self, index: usize, ui: &Ui, area: &Area) -> Vec<Line> {
-        if index < ui.chat.blocks().len() {
-            return ui.chat.in_full(index, area);
+        if index < ui.session.chat.pieces.len() {
+            return ui.chat().in_full(index, area);
         }
         let appendix = self
             .appendix
             .iter()
             .flat_map(|line| line.wrap_code(area.width, &Line::default(), &Line::default(), &area.theme));
-        ui.chat.running_calls(area).into_iter().chain([Line::default()]).chain(appendix).collect()
+        ui.chat().running_calls(area).into_iter().chain([Line::default()]).chain(appendix).collect()
     }
 }

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use nibiru_config::{HeldBack, Trust, remember_trust};
+use nibiru_protocol::request::{GrantTrust, ReviewTrust};
+use nibiru_protocol::{HeldItem, Row, Token, TrustReview};
 
-use crate::screen::{Flow, List, Picker, Row};
+use crate::screen::{Flow, List, Picker};
 use crate::text::{Line, Style};
 use crate::ui::Ui;
 use crate::view::{Area, SEE_ALL};
@@ -18,27 +19,29 @@ struct Question {
 }
 
 pub(crate) fn at_start(ui: &mut Ui, then: impl Fn(&mut Ui) + 'static) {
-    let question = Question { is_at_start: true, then: Rc::new(then) };
-    if !question.ask(ui) {
-        (question.then)(ui);
-    }
+    Question { is_at_start: true, then: Rc::new(then) }.ask(ui, "");
 }
 
 pub(crate) fn open(ui: &mut Ui, _: &str) {
-    ui.reload_config();
-    if !(Question { is_at_start: false, then: Rc::new(|_| {}) }).ask(ui) {
-        ui.say("Nothing in this folder waits for your trust.");
-    }
+    Question { is_at_start: false, then: Rc::new(|_| {}) }
+        .ask(ui, "Nothing in this folder waits for your trust.");
 }
 
 impl Question {
-    /// Returns whether there was anything to ask.
-    fn ask(&self, ui: &mut Ui) -> bool {
-        let is_new_folder = ui.config.trust == Trust::Untrusted;
-        let held = if is_new_folder { ui.config.held_back() } else { ui.config.gained() };
-        if ui.setup.flags.bare || !is_new_folder && held.is_empty() {
-            return false;
-        }
+    /// `otherwise` is said if there is nothing to ask, unless nibiru is only starting.
+    fn ask(self, ui: &mut Ui, otherwise: &'static str) {
+        ui.request(ReviewTrust, move |ui, review| match review {
+            Some(review) => self.show(ui, review),
+            None => {
+                if !self.is_at_start {
+                    ui.say(otherwise);
+                }
+                (self.then)(ui);
+            }
+        });
+    }
+
+    fn show(&self, ui: &mut Ui, TrustReview { token, folder, is_new_folder, items }: TrustReview) {
         let (title, yes, no) = match is_new_folder {
             true => (
                 "Do you trust this folder?",
@@ -49,47 +52,43 @@ impl Question {
         };
         let mut rows = vec![Row::new(Some(true), yes), Row::new(Some(false), no)];
         rows.extend(self.is_at_start.then(|| Row::new(None, "Exit")));
-        let (question, shown) = (self.clone(), held.clone());
+        let (question, shown) = (self.clone(), ui.hold(token));
         let picker = Picker::new(title, List::menu(rows), move |ui, answer| {
             match *answer {
                 None => ui.exit(),
                 Some(false) => (question.then)(ui),
-                Some(true) => question.accept(ui, &shown),
+                Some(true) => question.clone().accept(ui, shown.token()),
             }
             Flow::Close
         });
-        let folder = ui.chat.roots.show(ui.setup.places.project());
-        let picker = picker.intro(move |area| describe(&folder, is_new_folder, &held, area));
+
+        let picker = picker.intro(move |area| describe(&folder, is_new_folder, &items, area));
         match self.is_at_start {
             true => ui.open(picker.cancelled(Ui::exit).hints(&["enter to choose", "esc to exit"])),
             false => ui.open(picker),
         }
-        true
     }
 
-    fn accept(&self, ui: &mut Ui, shown: &[HeldBack]) {
-        let is_stored = remember_trust(&ui.setup.places, shown).unwrap_or_else(|problem| {
-            ui.complain(problem);
-            false
-        });
-        ui.setup.flags.trust |= !is_stored;
-        ui.reload_config();
-        // A yes can bring more to light, such as the hooks of a skill behind a link.
-        if self.ask(ui) {
-            return;
-        }
-        if !self.is_at_start {
-            ui.say(if is_stored {
-                "Trusted. It counts from the next step."
-            } else {
-                "Trusted from the next /clear until you exit."
+    fn accept(self, ui: &mut Ui, token: Token) {
+        ui.try_request(GrantTrust { token }, |ui, outcome| {
+            let is_stored = outcome.unwrap_or_else(|problem| {
+                ui.complain(problem);
+                false
             });
-        }
-        (self.then)(ui);
+            // A yes can bring more to light, such as the hooks of a skill behind a link.
+            self.ask(
+                ui,
+                if is_stored {
+                    "Trusted. It counts from the next step."
+                } else {
+                    "Trusted from the next /clear until you exit."
+                },
+            );
+        });
     }
 }
 
-fn describe(folder: &str, is_new_folder: bool, held: &[HeldBack], area: &Area) -> Vec<Line> {
+fn describe(folder: &str, is_new_folder: bool, held: &[HeldItem], area: &Area) -> Vec<Line> {
     let theme = &area.theme;
     let mut lines = area.paragraph(2, folder, theme.strong);
     let about = match held {

@@ -6,17 +6,19 @@ use crate::ui::Ui;
 use crate::{Options, commands};
 
 pub(crate) fn begin(ui: &mut Ui, options: Options) {
-    let folder = ui.chat.roots.show(&ui.setup.places.start);
+    let folder = ui.folders().show(&ui.folders().start);
     ui.print(move |area| {
         let name = Line::new("nibiru", area.theme.accent.patch(area.theme.strong));
         let about = format!(" {}{}{folder}", env!("CARGO_PKG_VERSION"), area.separator());
         name.with(about, area.theme.dim).wrap_indented(area.width, &Line::spaces(2), &Line::spaces(2))
     });
-    trust::at_start(ui, move |ui| go(ui, &options));
+    if ui.session.info.is_none() {
+        trust::at_start(ui, move |ui| go(ui, &options));
+    }
 }
 
 fn go(ui: &mut Ui, options: &Options) {
-    if let Some(announcement) = fastrand::choice(&ui.config.settings.company_announcements).cloned() {
+    if let Some(announcement) = fastrand::choice(&ui.session.preferences.announcements).cloned() {
         ui.say(announcement);
     }
     ui.start();

@@ -1,28 +1,35 @@
 //! The session's worktree: the line under the banner, and the question at exit.
 
-use nibiru_agent::{Command, Query, Report, Work, Worktree, WorktreeChoice};
+use nibiru_host::worktree::{Work, Worktree};
+use nibiru_protocol::Command;
+use nibiru_protocol::{Query, Report, Row, WorktreeChoice};
 
-use crate::screen::{Flow, List, Picker, Row};
+use crate::screen::{Flow, List, Picker};
 use crate::text::{Line, Style};
 use crate::ui::Ui;
 use crate::view::{Area, SEE_ALL};
 
 pub(crate) fn announce(ui: &mut Ui, worktree: &Worktree) {
     let name = format!("worktree {}", worktree.name);
-    let path = crate::format::path(&worktree.path, &ui.launch.start, &ui.launch.home);
+    let path = crate::format::path(&worktree.path, &ui.folders().launch, &ui.folders().home);
     ui.print(move |area| area.paragraph(2, &format!("{name}{}{path}", area.separator()), area.theme.dim));
 }
 
 /// Asks whether to keep the worktree, and then exits.
 pub(crate) fn leave(ui: &mut Ui) {
     ui.query(Query::Worktree, |ui, report| match report {
-        Report::Worktree(Some(work)) if !work.is_empty() || ui.chat.has_prompts() => ask(ui, work),
+        Report::Worktree(Some(work)) if !work.is_empty() || ui.session.chat.has_prompts => ask(ui, work),
         _ => ui.exit(),
     });
 }
 
 fn ask(ui: &mut Ui, work: Vec<Work>) {
-    let name = ui.info.as_ref().and_then(|info| info.worktree.as_ref()).map_or("", |worktree| &worktree.name);
+    let name = ui
+        .session
+        .info
+        .as_ref()
+        .and_then(|info| info.worktree.as_ref())
+        .map_or("", |worktree| &worktree.name);
     let title = format!("Keep the worktree {name}?");
     let is_lossy = work.iter().any(|work| *work != Work::Commits);
     let remove = if is_lossy { "Remove it, and lose this work" } else { "Remove it" };

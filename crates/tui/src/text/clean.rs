@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-pub use nibiru_config::is_hidden;
+pub use nibiru_protocol::words::is_hidden;
 
 use super::width;
 

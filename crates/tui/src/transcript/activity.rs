@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use nibiru_agent::CallInfo;
-use nibiru_session::{Todo, TodoStatus};
+use jiff::Timestamp;
+use nibiru_protocol::{Activity, Todo, TodoStatus, ToolKind};
 
 use super::block::MARGIN;
-use super::{Detail, Transcript, call};
+use super::{Chat, Detail, call};
 use crate::format;
 use crate::text::{Line, Style};
 use crate::view::{Area, last};
@@ -16,51 +16,15 @@ const TICK: Duration = Duration::from_millis(120);
 const OUTPUT_ROWS: usize = 5;
 const SHOWN_CALLS: usize = 6;
 
-pub(super) enum Activity {
-    Working,
-    Thinking,
-    Calling(String),
-    Checking(String),
-    /// A hook's own status message.
-    Hook(String),
-    Compacting,
-    Preparing {
-        what: String,
-        done: u64,
-        total: u64,
-    },
-    Retrying {
-        attempt: u32,
-        max_attempts: u32,
-        until: Instant,
-        error: String,
-    },
-}
-
-pub(super) struct Running {
-    pub(super) id: String,
-    pub(super) tail: String,
-    tool: String,
-    subject: String,
-    started: Instant,
-}
-
-impl Running {
-    pub(super) fn new(call: &CallInfo) -> Self {
-        let (id, tool, subject) = (call.id.clone(), call.tool.clone(), call.subject.clone());
-        Self { id, tool, subject, tail: String::new(), started: Instant::now() }
-    }
-}
-
-impl Transcript {
+impl Chat<'_> {
     pub(crate) fn running_calls(&self, area: &Area) -> Vec<Line> {
-        let running = self.turn.as_ref().map_or(&[][..], |turn| &turn.running);
+        let running = self.transcript.running();
         let mut rows = Vec::new();
         for call in running.iter().take(SHOWN_CALLS) {
-            let seconds = call.started.elapsed().as_secs();
+            let seconds = format::since(call.started).as_secs();
             let time = if seconds == 0 { String::new() } else { format::whole_seconds(seconds) };
             let mark = Line::new(area.glyph("○ ", "running: "), area.theme.accent);
-            let subject = call::subject(&call.tool, &call.subject, &self.roots);
+            let subject = call::subject(call.kind, &call.subject, self.folders);
             rows.push(Line::default());
             rows.extend(call::title(
                 &mark,
@@ -71,7 +35,12 @@ impl Transcript {
                 Detail::Brief,
             ));
             let most = (OUTPUT_ROWS / running.len()).max(1);
-            rows.extend(last(most, call::ending(&call.tail, most, area.theme.dim, area)));
+            let subagent = self.subagents.iter().find(|(who, _)| who.call_id == call.id);
+            let tail = subagent.map_or_else(
+                || call.tail.clone(),
+                |(_, transcript)| Self { transcript, ..*self }.latest_step(),
+            );
+            rows.extend(last(most, call::ending(&tail, most, area.theme.dim, area)));
         }
         if running.len() > SHOWN_CALLS {
             rows.extend(area.hints(&[&format!("and {} more", running.len() - SHOWN_CALLS)]));
@@ -81,8 +50,8 @@ impl Transcript {
 
     /// Empty between turns.
     pub(crate) fn spinner(&self, area: &Area) -> Vec<Line> {
-        let Some(turn) = &self.turn else { return Vec::new() };
-        let (theme, elapsed) = (&area.theme, turn.started.elapsed());
+        let Some(turn) = &self.transcript.turn else { return Vec::new() };
+        let (theme, elapsed) = (&area.theme, format::since(turn.started));
         let mut rows = vec![Line::default()];
         if let Activity::Retrying { error, .. } = &turn.activity {
             rows.extend(area.paragraph(MARGIN, error, theme.warning).into_iter().take(3));
@@ -91,8 +60,10 @@ impl Transcript {
             rows.push(Line::plain("working; escape interrupts"));
             return rows;
         }
-        let has_command =
-            turn.running.iter().any(|call| call.tool == "Bash" && call.started.elapsed().as_secs() > 1);
+        let has_command = turn
+            .running
+            .iter()
+            .any(|call| call.kind == ToolKind::Command && format::since(call.started).as_secs() > 1);
         let background = if has_command { " · ctrl+b to background" } else { "" };
         let frame = (elapsed.as_millis() / TICK.as_millis()) as usize % SPINNER.len();
         let label = Line::plain(self.doing()).truncate(area.inside(12));
@@ -103,22 +74,22 @@ impl Transcript {
 
     /// When the spinner moves next.
     pub(crate) fn next_tick(&self) -> Option<Instant> {
-        let started = self.turn.as_ref()?.started;
-        Some(started + TICK * (u32::try_from(started.elapsed().as_millis() / TICK.as_millis()).ok()? + 1))
+        let into_tick = format::since(self.transcript.turn.as_ref()?.started).as_micros() % TICK.as_micros();
+        Some(Instant::now() + TICK - Duration::from_micros(into_tick as u64))
     }
 
     /// The newest running call, or else [`Self::doing`].
-    pub(crate) fn latest_step(&self) -> String {
-        match self.turn.as_ref().and_then(|turn| turn.running.last()) {
-            Some(call) => format!("{} {}", call.tool, call::subject(&call.tool, &call.subject, &self.roots)),
+    fn latest_step(&self) -> String {
+        match self.transcript.turn.as_ref().and_then(|turn| turn.running.last()) {
+            Some(call) => format!("{} {}", call.tool, call::subject(call.kind, &call.subject, self.folders)),
             None => self.doing(),
         }
     }
 
     fn doing(&self) -> String {
-        match self.turn.as_ref().map_or(&Activity::Working, |turn| &turn.activity) {
+        match self.transcript.turn.as_ref().map_or(&Activity::Working, |turn| &turn.activity) {
             Activity::Working => {
-                let current = self.todos.iter().find(|todo| todo.status == TodoStatus::InProgress);
+                let current = self.transcript.todos.iter().find(|todo| todo.status == TodoStatus::InProgress);
                 current
                     .map(|todo| todo.active_form.as_str())
                     .filter(|form| !form.is_empty())
@@ -134,7 +105,7 @@ impl Transcript {
                 format!("{what} {}%", format::percent(*done, *total))
             }
             Activity::Retrying { attempt, max_attempts, until, .. } => {
-                match until.saturating_duration_since(Instant::now()).as_secs_f64().ceil() as u64 {
+                match until.duration_since(Timestamp::now()).as_secs_f64().ceil() as u64 {
                     0 => format!("Retry {attempt} of {max_attempts}"),
                     wait => format!("Retry {attempt} of {max_attempts} in {}", format::whole_seconds(wait)),
                 }

@@ -1,9 +1,9 @@
 //! The pieces of a transcript, kept as their source so that they can be laid out at any width.
 
-use nibiru_agent::{CheckRun, Compacted, Ending, TurnReport};
-use nibiru_session::ResultRecord;
+use nibiru_protocol::{Compacted, Ending, Level, Notice, Piece, TaskInfo, TaskState, TurnReport};
+use serde_json::Value;
 
-use super::{Roots, call};
+use super::{Chat, call};
 use crate::text::{Line, Style, lines};
 use crate::view::{Area, hang, indent};
 use crate::{format, markdown};
@@ -14,26 +14,7 @@ const PROMPT_LINES: usize = 12;
 const PROMPT_BYTES: usize = 2000;
 
 /// Lays something out for the room that it is given.
-type Drawing = Box<dyn Fn(&Area) -> Vec<Line>>;
-
-pub(crate) enum Block {
-    /// `folded` is the text with its pastes as chips.
-    Prompt {
-        text: String,
-        folded: Option<String>,
-        attached: Vec<String>,
-    },
-    Answer(String),
-    Thinking(String),
-    Call(Box<ResultRecord>),
-    /// A command that the user ran with `!`.
-    Shell(Box<ResultRecord>),
-    Check(CheckRun),
-    Compacted(Compacted),
-    Closing(Box<TurnReport>),
-    Note(Tone, String),
-    Drawn(Drawing),
-}
+pub(crate) type Drawing = Box<dyn Fn(&Area) -> Vec<Line>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tone {
@@ -48,21 +29,21 @@ pub(crate) enum Detail {
     Full,
 }
 
-impl Block {
-    /// Whether it is folded in with its neighbours: a thought, or a call that only looked and went well.
-    pub(super) fn is_minor(&self, detail: Detail) -> bool {
-        detail == Detail::Brief
-            && match self {
-                Self::Thinking(_) => true,
-                Self::Call(result) => call::is_quiet(result),
-                _ => false,
-            }
-    }
+/// Whether it is folded in with its neighbours: a thought, or a call that only looked and went well.
+pub(super) fn is_minor(piece: &Piece, detail: Detail) -> bool {
+    detail == Detail::Brief
+        && match piece {
+            Piece::Thinking(_) => true,
+            Piece::Call(result, kind) => call::is_quiet(result, *kind),
+            _ => false,
+        }
+}
 
-    pub(crate) fn lines(&self, area: &Area, detail: Detail, roots: &Roots) -> Vec<Line> {
-        let theme = &area.theme;
-        match self {
-            Self::Prompt { text, folded, attached } => {
+impl Chat<'_> {
+    pub(super) fn lines(&self, piece: &Piece, area: &Area, detail: Detail) -> Vec<Line> {
+        let (theme, roots) = (&area.theme, self.folders);
+        match piece {
+            Piece::Prompt { text, folded, attached } => {
                 let shown = folded.as_ref().filter(|_| detail == Detail::Brief).unwrap_or(text);
                 let mut rows = prompt(shown, area, detail);
                 for path in attached {
@@ -70,17 +51,43 @@ impl Block {
                 }
                 rows
             }
-            Self::Answer(text) => indent(MARGIN, markdown::render(text, area.inside(MARGIN), theme)),
-            Self::Thinking(text) => area.paragraph(MARGIN, text.trim(), theme.dim.patch(theme.emphasis)),
-            Self::Call(result) => call::ended(result, area, detail, roots),
-            Self::Shell(result) => call::own_command(result, area, detail, roots),
-            Self::Check(run) => call::check(run, area, detail, roots),
-            Self::Compacted(compacted) => compaction(compacted, area, detail),
-            Self::Closing(report) => closing(report, area),
-            Self::Note(tone, text) => note(*tone, text, area),
-            Self::Drawn(draw) => draw(area),
+            Piece::Answer(text) => indent(MARGIN, markdown::render(text, area.inside(MARGIN), theme)),
+            Piece::Thinking(text) => area.paragraph(MARGIN, text.trim(), theme.dim.patch(theme.emphasis)),
+            Piece::Call(result, kind) => call::ended(result, *kind, area, detail, roots),
+            Piece::Shell(result) => call::own_command(result, area, detail, roots),
+            Piece::Check(run) => call::check(run, area, detail, roots),
+            Piece::Compacted(compacted) => compaction(compacted, area, detail),
+            Piece::Closing(report) => closing(report, area),
+            Piece::TaskEnded(task) => task_ended(task, area),
+            // The explanation comes last, so that a long body does not push it off the screen.
+            Piece::Step { title, explanation, json } => {
+                [area.heading(title), json_lines(json, area), area.paragraph(2, explanation, Style::PLAIN)]
+                    .concat()
+            }
+            Piece::Notice(Notice { level: Level::Info, text }) => note(Tone::Quiet, text, area),
+            Piece::Notice(Notice { level: Level::Warning, text }) => note(Tone::Warning, text, area),
+            Piece::Local(index) => self.drawings.get(*index).map_or_else(Vec::new, |draw| draw(area)),
         }
     }
+}
+
+fn task_ended(task: &TaskInfo, area: &Area) -> Vec<Line> {
+    let (tone, ending) = match task.state {
+        TaskState::Running | TaskState::Completed => (Tone::Quiet, "has finished"),
+        TaskState::Stopped => (Tone::Quiet, "was stopped"),
+        TaskState::Failed => (Tone::Error, "has failed; /tasks shows its output"),
+    };
+    let kind =
+        task.agent_type.as_ref().map_or("Background command".into(), |name| format!("Subagent {name}"));
+    note(tone, &format!("{kind} \"{}\" {ending}.", task.description), area)
+}
+
+pub(crate) fn json_lines(json: &Value, area: &Area) -> Vec<Line> {
+    let wrap = |line: &Line| {
+        let depth = line.text().bytes().take_while(|byte| *byte == b' ').count();
+        line.wrap_indented(area.width, &Line::spaces(2), &Line::spaces((depth + 4).min(area.width / 2)))
+    };
+    markdown::highlight(&format!("{json:#}"), "json", &area.theme).iter().flat_map(wrap).collect()
 }
 
 fn prompt(text: &str, area: &Area, detail: Detail) -> Vec<Line> {
@@ -98,7 +105,7 @@ fn prompt(text: &str, area: &Area, detail: Detail) -> Vec<Line> {
     hang(&mark, rows)
 }
 
-fn note(tone: Tone, text: &str, area: &Area) -> Vec<Line> {
+pub(crate) fn note(tone: Tone, text: &str, area: &Area) -> Vec<Line> {
     let (mark, style) = match tone {
         Tone::Quiet => ("  ", area.theme.dim),
         Tone::Warning => (area.glyph("! ", "warning: "), area.theme.warning),

@@ -2,22 +2,16 @@
 
 use std::time::Duration;
 
-use nibiru_agent::CheckRun;
-use nibiru_host::file::{self, ChangeKind, FileChange};
-use nibiru_model::Content;
-use nibiru_session::ResultRecord;
+use nibiru_host::file;
+use nibiru_host::file::{ChangeKind, FileChange};
+use nibiru_protocol::{CheckRun, Content, Folders, Piece, ResultRecord, ToolKind};
 
+use super::Detail;
 use super::block::MARGIN;
-use super::{Block, Detail, Roots};
 use crate::text::{Line, Style, Theme, lines};
 use crate::view::{Area, indent, last};
 use crate::{format, markdown};
 
-const LOOKUPS: [&str; 4] = ["Read", "Grep", "Glob", "Recall"];
-/// The screen shows their effect in a place of its own.
-const SILENT: [&str; 1] = ["TodoWrite"];
-/// Their output is for the model; the summary says enough.
-const TERSE: [&str; 6] = ["Skill", "EnterPlanMode", "ExitPlanMode", "WebFetch", "WebSearch", "ToolSearch"];
 const SUCCESS_ROWS: usize = 4;
 const FAILURE_ROWS: usize = 12;
 const OWN_COMMAND_ROWS: usize = 100;
@@ -30,23 +24,25 @@ const NAMED_FILES: usize = 30;
 /// A larger saved output is named, not shown.
 const MAX_SAVED_BYTES: u64 = 4 << 20;
 
-pub(super) fn is_quiet(result: &ResultRecord) -> bool {
-    !result.is_error && !result.refused && LOOKUPS.iter().chain(&SILENT).any(|tool| *tool == result.tool)
+/// The screen shows a todo list in a place of its own.
+pub(super) fn is_quiet(result: &ResultRecord, kind: ToolKind) -> bool {
+    !result.is_error && !result.refused && matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Todo)
 }
 
 /// A run of quiet calls, as "Read a, b · Grep c".
-pub(super) fn lookups(blocks: &[Block], area: &Area, roots: &Roots) -> Vec<Line> {
+pub(super) fn lookups(pieces: &[Piece], area: &Area, roots: &Folders) -> Vec<Line> {
     let mut line = Line::default();
-    for tool in LOOKUPS {
-        let subjects = blocks.iter().filter_map(|block| match block {
-            Block::Call(result) if result.tool == tool => Some(subject(tool, &result.subject, roots)),
-            _ => None,
-        });
-        let mut subjects: Vec<String> = subjects.collect();
-        subjects.dedup();
-        if subjects.is_empty() {
-            continue;
+    let mut by_tool: Vec<(&str, Vec<String>)> = Vec::new();
+    for piece in pieces {
+        let Piece::Call(result, kind @ (ToolKind::Read | ToolKind::Search)) = piece else { continue };
+        let subject = subject(*kind, &result.subject, roots);
+        match by_tool.iter_mut().find(|(tool, _)| *tool == result.tool) {
+            Some((_, subjects)) => subjects.push(subject),
+            None => by_tool.push((&result.tool, vec![subject])),
         }
+    }
+    for (tool, mut subjects) in by_tool {
+        subjects.dedup();
         let more = subjects.split_off(subjects.len().min(4)).len();
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         line.push(if line.is_empty() { "" } else { area.separator() }, area.theme.dim);
@@ -62,21 +58,29 @@ pub(super) fn lookups(blocks: &[Block], area: &Area, roots: &Roots) -> Vec<Line>
     )
 }
 
-pub(super) fn ended(result: &ResultRecord, area: &Area, detail: Detail, roots: &Roots) -> Vec<Line> {
-    let says_enough = TERSE.contains(&result.tool.as_str()) || names_a_file(&result.tool);
+pub(super) fn ended(
+    result: &ResultRecord,
+    kind: ToolKind,
+    area: &Area,
+    detail: Detail,
+    roots: &Folders,
+) -> Vec<Line> {
+    // Their output is for the model.
+    let says_enough = kind.is_about_a_file()
+        || matches!(kind, ToolKind::Load | ToolKind::StartPlan | ToolKind::Plan | ToolKind::Fetch);
     let rows = match (result.is_error || result.refused, says_enough) {
         (true, _) => FAILURE_ROWS,
         (false, true) => 0,
         (false, false) => SUCCESS_ROWS,
     };
-    draw(result, &result.tool, rows, area, detail, roots)
+    draw(result, &result.tool, kind, rows, area, detail, roots)
 }
 
-pub(super) fn own_command(result: &ResultRecord, area: &Area, detail: Detail, roots: &Roots) -> Vec<Line> {
-    draw(result, "!", OWN_COMMAND_ROWS, area, detail, roots)
+pub(super) fn own_command(result: &ResultRecord, area: &Area, detail: Detail, roots: &Folders) -> Vec<Line> {
+    draw(result, "!", ToolKind::Command, OWN_COMMAND_ROWS, area, detail, roots)
 }
 
-pub(super) fn check(run: &CheckRun, area: &Area, detail: Detail, roots: &Roots) -> Vec<Line> {
+pub(super) fn check(run: &CheckRun, area: &Area, detail: Detail, roots: &Folders) -> Vec<Line> {
     let result = ResultRecord {
         subject: run.command.clone(),
         content: vec![Content::text(&run.output)],
@@ -85,16 +89,17 @@ pub(super) fn check(run: &CheckRun, area: &Area, detail: Detail, roots: &Roots) 
         duration_ms: u64::try_from(run.duration.as_millis()).unwrap_or(u64::MAX),
         ..ResultRecord::default()
     };
-    draw(&result, "Check", if run.passed { 0 } else { FAILURE_ROWS }, area, detail, roots)
+    draw(&result, "Check", ToolKind::Command, if run.passed { 0 } else { FAILURE_ROWS }, area, detail, roots)
 }
 
 fn draw(
     result: &ResultRecord,
     name: &str,
+    kind: ToolKind,
     most: usize,
     area: &Area,
     detail: Detail,
-    roots: &Roots,
+    roots: &Folders,
 ) -> Vec<Line> {
     let theme = &area.theme;
     let (mark, style) = match result {
@@ -109,7 +114,7 @@ fn draw(
         }
         _ => (result.summary.clone(), text.as_str()),
     };
-    let own_change = matches!(result.changes.as_slice(), [_] if names_a_file(&result.tool));
+    let own_change = matches!(result.changes.as_slice(), [_] if kind.is_about_a_file());
     let mut facts = match result {
         ResultRecord { refused: true, .. } => Line::new("not run", style),
         ResultRecord { is_error: true, .. } => Line::new(exit, style),
@@ -120,7 +125,7 @@ fn draw(
         facts.push(if facts.is_empty() { "" } else { area.separator() }, theme.dim);
         facts.push(format::duration(Duration::from_millis(result.duration_ms)), theme.dim);
     }
-    let subject = subject(&result.tool, &result.subject, roots);
+    let subject = subject(kind, &result.subject, roots);
     let mut rows = title(&Line::new(mark, style), name, &subject, &facts, area, detail);
     let most = if detail == Detail::Full && !own_change { usize::MAX } else { most };
     rows.extend(ending(text, most, if result.is_error { Style::PLAIN } else { theme.dim }, area));
@@ -200,7 +205,7 @@ fn output(result: &ResultRecord, detail: Detail) -> String {
     saved.and_then(|path| file::read_text(path, MAX_SAVED_BYTES).ok()).unwrap_or_else(|| result.text())
 }
 
-fn changes(changes: &[FileChange], named: bool, area: &Area, detail: Detail, roots: &Roots) -> Vec<Line> {
+fn changes(changes: &[FileChange], named: bool, area: &Area, detail: Detail, roots: &Folders) -> Vec<Line> {
     let (mut rows, margin, brief) = (Vec::new(), Line::spaces(MARGIN), detail == Detail::Brief);
     let shown = if brief { changes.len().min(NAMED_FILES) } else { changes.len() };
     for (index, change) in changes[..shown].iter().enumerate() {
@@ -233,10 +238,6 @@ pub(crate) fn change_counts(changes: &[FileChange], theme: &Theme) -> Line {
         .with(format!(" -{}", sum(|change| change.removed)), theme.error)
 }
 
-fn names_a_file(tool: &str) -> bool {
-    ["Read", "Edit", "MultiEdit", "Write", "NotebookEdit"].contains(&tool)
-}
-
-pub(super) fn subject(tool: &str, subject: &str, roots: &Roots) -> String {
-    if names_a_file(tool) { roots.show(subject) } else { subject.to_owned() }
+pub(super) fn subject(kind: ToolKind, subject: &str, roots: &Folders) -> String {
+    if kind.is_about_a_file() { roots.show(subject) } else { subject.to_owned() }
 }

@@ -1,14 +1,14 @@
-//! Which blocks are ready for the scrollback, and how the others look until they are.
+//! Which pieces are ready for the scrollback, and how the others look until they are.
 
-use nibiru_agent::TurnReport;
+use nibiru_protocol::{Piece, TurnReport};
 
-use super::block::MARGIN;
-use super::{Block, Detail, Roots, Transcript, call};
+use super::block::{MARGIN, is_minor};
+use super::{Chat, Detail, call};
 use crate::markdown::Stream;
 use crate::text::Line;
 use crate::view::{Area, last};
 
-/// Of a resumed conversation, at most this many prompts and this many blocks are printed.
+/// Of a resumed conversation, at most this many prompts and this many pieces are printed.
 const REPLAYED_PROMPTS: usize = 3;
 const REPLAYED_BLOCKS: usize = 40;
 const THINKING_ROWS: usize = 3;
@@ -16,14 +16,14 @@ const THINKING_ROWS: usize = 3;
 const THINKING_BYTES: usize = 1000;
 
 #[derive(Default)]
-pub(super) struct Printer {
-    /// The first block that is not wholly printed.
+pub(crate) struct Printer {
+    /// The first piece that is not wholly printed.
     next: usize,
-    /// That block, when it is an answer that has been begun.
+    /// That piece, when it is an answer that has been begun.
     answer: Option<Answer>,
     /// What was still unprinted of earlier conversations.
-    retired: Vec<(Option<Answer>, Vec<Block>)>,
-    /// How many blocks are left out before `next`, until the user is told.
+    retired: Vec<(Option<Answer>, Vec<Piece>)>,
+    /// How many pieces are left out before `next`, until the user is told.
     skipped: usize,
 }
 
@@ -35,14 +35,14 @@ struct Answer {
 }
 
 impl Printer {
-    pub(super) fn retire(&mut self, mut blocks: Vec<Block>) {
-        self.retired.push((self.answer.take(), blocks.split_off(std::mem::take(&mut self.next))));
+    pub(crate) fn retire(&mut self, mut pieces: Vec<Piece>) {
+        self.retired.push((self.answer.take(), pieces.split_off(std::mem::take(&mut self.next))));
     }
 
-    pub(super) fn skip_to_end(&mut self, blocks: &[Block]) {
-        let mut prompts = (0..blocks.len()).rev().filter(|at| matches!(blocks[*at], Block::Prompt { .. }));
+    pub(crate) fn skip_to_end(&mut self, pieces: &[Piece]) {
+        let mut prompts = (0..pieces.len()).rev().filter(|at| matches!(pieces[*at], Piece::Prompt { .. }));
         self.next =
-            prompts.nth(REPLAYED_PROMPTS - 1).unwrap_or(0).max(blocks.len().saturating_sub(REPLAYED_BLOCKS));
+            prompts.nth(REPLAYED_PROMPTS - 1).unwrap_or(0).max(pieces.len().saturating_sub(REPLAYED_BLOCKS));
         self.skipped = self.next;
     }
 }
@@ -74,14 +74,14 @@ fn placed(lines: Vec<Line>, continues: bool) -> Vec<Line> {
     gap.into_iter().chain(lines).collect()
 }
 
-impl Transcript {
+impl Printer {
     /// The lines that will not change any more. Each is returned once.
-    pub(crate) fn take_settled(&mut self, area: &Area, detail: Detail) -> Vec<Line> {
-        let (printer, mut lines) = (&mut self.printer, Vec::new());
-        for (answer, blocks) in std::mem::take(&mut printer.retired) {
-            lines.extend(lay_out(answer, &blocks, area, detail, &self.roots));
+    pub(crate) fn take_settled(&mut self, chat: Chat<'_>, area: &Area, detail: Detail) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for (answer, pieces) in std::mem::take(&mut self.retired) {
+            lines.extend(lay_out(answer, &pieces, area, detail, chat));
         }
-        if std::mem::take(&mut printer.skipped) > 0 {
+        if std::mem::take(&mut self.skipped) > 0 {
             lines.push(Line::default());
             lines.extend(area.paragraph(
                 MARGIN,
@@ -89,41 +89,42 @@ impl Transcript {
                 area.theme.dim,
             ));
         }
-        let end = match self.open {
-            Some(open) if matches!(self.blocks[open], Block::Answer(_)) => open,
+        let end = match chat.transcript.open {
+            Some(open) if matches!(chat.transcript.pieces[open], Piece::Answer(_)) => open,
             // More reads may follow, and they share a line.
-            _ if self.turn.is_some() => {
-                let unprinted = &self.blocks[printer.next..self.open.unwrap_or(self.blocks.len())];
-                printer.next
-                    + unprinted.iter().rposition(|block| !block.is_minor(detail)).map_or(0, |at| at + 1)
+            _ if chat.transcript.turn.is_some() => {
+                let unprinted = &chat.transcript.pieces
+                    [self.next..chat.transcript.open.unwrap_or(chat.transcript.pieces.len())];
+                self.next
+                    + unprinted.iter().rposition(|piece| !is_minor(piece, detail)).map_or(0, |at| at + 1)
             }
-            _ => self.blocks.len(),
+            _ => chat.transcript.pieces.len(),
         };
-        if end > printer.next {
+        if end > self.next {
             lines.extend(lay_out(
-                printer.answer.take(),
-                &self.blocks[printer.next..end],
+                self.answer.take(),
+                &chat.transcript.pieces[self.next..end],
                 area,
                 detail,
-                &self.roots,
+                chat,
             ));
-            printer.next = end;
+            self.next = end;
         }
-        if let Some(Block::Answer(text)) = self.open.map(|open| &self.blocks[open]) {
-            lines.extend(printer.answer.get_or_insert_with(|| Answer::new(area)).advance(text, area));
+        if let Some(Piece::Answer(text)) = chat.transcript.open.map(|open| &chat.transcript.pieces[open]) {
+            lines.extend(self.answer.get_or_insert_with(|| Answer::new(area)).advance(text, area));
         }
         lines
     }
 
     /// What [`Self::take_settled`] has just left.
-    pub(crate) fn unsettled(&mut self, area: &Area) -> Vec<Line> {
-        let (mut lines, mut rest) = (Vec::new(), &self.blocks[self.printer.next..]);
-        if let Some(answer) = &mut self.printer.answer {
+    pub(crate) fn unsettled(&mut self, chat: Chat<'_>, area: &Area) -> Vec<Line> {
+        let (mut lines, mut rest) = (Vec::new(), &chat.transcript.pieces[self.next..]);
+        if let Some(answer) = &mut self.answer {
             lines = placed(answer.stream.tail(), answer.has_lines);
             rest = &rest[1..];
         }
-        lines.extend(lay_out(None, rest, area, Detail::Brief, &self.roots));
-        if let Some(Block::Thinking(text)) = self.open.map(|open| &self.blocks[open]) {
+        lines.extend(lay_out(None, rest, area, Detail::Brief, chat));
+        if let Some(Piece::Thinking(text)) = chat.transcript.open.map(|open| &chat.transcript.pieces[open]) {
             let end = &text[text.ceil_char_boundary(text.len().saturating_sub(THINKING_BYTES))..];
             let mut rows = area.paragraph(MARGIN, end, area.theme.dim.patch(area.theme.emphasis));
             rows.retain(|row| !row.text().trim().is_empty());
@@ -132,55 +133,57 @@ impl Transcript {
         }
         lines
     }
+}
 
-    /// One block with nothing left out, dimmed if the model no longer has it.
+impl<'a> Chat<'a> {
+    /// One piece with nothing left out, dimmed if the model no longer has it.
     pub(crate) fn in_full(&self, index: usize, area: &Area) -> Vec<Line> {
         let lines = lay_out(
             None,
-            self.blocks.get(index..=index).unwrap_or_default(),
+            self.transcript.pieces.get(index..=index).unwrap_or_default(),
             area,
             Detail::Full,
-            &self.roots,
+            *self,
         );
-        if index >= self.forgotten {
+        if index >= self.transcript.forgotten {
             return lines;
         }
         lines.into_iter().map(|line| line.patch(area.theme.dim)).collect()
     }
 
     /// The model's answers, newest first.
-    pub(crate) fn answers(&self) -> impl Iterator<Item = &str> {
-        self.blocks.iter().rev().filter_map(|block| match block {
-            Block::Answer(text) if !text.trim().is_empty() => Some(text.as_str()),
+    pub(crate) fn answers(self) -> impl Iterator<Item = &'a str> {
+        self.transcript.pieces.iter().rev().filter_map(|piece| match piece {
+            Piece::Answer(text) if !text.trim().is_empty() => Some(text.as_str()),
             _ => None,
         })
     }
 
-    pub(crate) fn turns(&self) -> impl Iterator<Item = &TurnReport> {
-        self.blocks.iter().filter_map(|block| match block {
-            Block::Closing(report) => Some(&**report),
+    pub(crate) fn turns(self) -> impl Iterator<Item = &'a TurnReport> {
+        self.transcript.pieces.iter().filter_map(|piece| match piece {
+            Piece::Closing(report) => Some(&**report),
             _ => None,
         })
     }
 }
 
-/// Each block with a blank line before it. `answer` is the first block, if part of that is printed.
+/// Each piece with a blank line before it. `answer` is the first piece, if part of that is printed.
 fn lay_out(
     answer: Option<Answer>,
-    mut blocks: &[Block],
+    mut pieces: &[Piece],
     area: &Area,
     detail: Detail,
-    roots: &Roots,
+    chat: Chat<'_>,
 ) -> Vec<Line> {
     let mut lines = Vec::new();
-    if let (Some(answer), [Block::Answer(text), rest @ ..]) = (answer, blocks) {
+    if let (Some(answer), [Piece::Answer(text), rest @ ..]) = (answer, pieces) {
         lines = answer.finish(text, area);
-        blocks = rest;
+        pieces = rest;
     }
-    for run in blocks.chunk_by(|first, second| first.is_minor(detail) && second.is_minor(detail)) {
+    for run in pieces.chunk_by(|first, second| is_minor(first, detail) && is_minor(second, detail)) {
         let drawn = match run {
-            [block] if !block.is_minor(detail) => block.lines(area, detail, roots),
-            minor => call::lookups(minor, area, roots),
+            [piece] if !is_minor(piece, detail) => chat.lines(piece, area, detail),
+            minor => call::lookups(minor, area, chat.folders),
         };
         lines.extend((!drawn.is_empty()).then(Line::default));
         lines.extend(drawn);

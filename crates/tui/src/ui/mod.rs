@@ -1,7 +1,9 @@
 //! All that a screen or a slash command can see and do.
 
+mod completion;
 mod paste;
 mod prompts;
+mod requests;
 mod session;
 
 use std::collections::VecDeque;
@@ -9,29 +11,30 @@ use std::path::PathBuf;
 
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
-use nibiru_agent::{Command, Query, Report, SessionInfo, Setup, Status, Subagent, TaskInfo};
-use nibiru_config::{Config, EditorMode, Places};
-use nibiru_host::file;
+use nibiru_host::{Env, file};
+use nibiru_protocol::{Folders, Notice, Piece, QuestionId, RequestId, Requests};
 
+use crate::complete::Completer;
 use crate::editor::{Editor, History};
 use crate::keys::Keymap;
 use crate::screen::Screen;
+use crate::status_line::StatusLine;
 use crate::text::Line;
-use crate::transcript::{Block, Roots, Tone, Transcript};
+use crate::transcript::{Chat, Drawing, Tone, note};
 use crate::view::Area;
-pub(crate) use prompts::Queued;
-pub(crate) use session::Link;
+
+pub(crate) use requests::Held;
 
 /// The longest text that is taken back from an external editor.
 const MAX_EDITED_BYTES: u64 = 64 << 20;
 
 /// What to do once something slow has finished.
 pub(crate) type Then = Box<dyn FnOnce(&mut Ui)>;
-type OnReport = Box<dyn FnOnce(&mut Ui, Report)>;
 
 /// What only the app loop can do, because it holds the terminal and the screens.
 pub(crate) enum Effect {
     Open(Box<dyn Screen>),
+    CloseAll,
     Edit(PathBuf, Then),
     /// A sequence that draws nothing.
     Signal(String),
@@ -41,62 +44,72 @@ pub(crate) enum Effect {
 }
 
 pub(crate) struct Ui {
-    /// What the next session starts from.
-    pub(crate) setup: Setup,
-    /// Where nibiru was launched. `setup` and `config` follow the session into its worktree.
-    pub(crate) launch: Places,
-    pub(crate) config: Config,
-    /// `None` until the session has started, as is `status`.
-    pub(crate) info: Option<SessionInfo>,
-    pub(crate) status: Option<Status>,
-    pub(crate) chat: Transcript,
-    pub(crate) subagents: Vec<(Subagent, Transcript)>,
-    /// Background commands and subagents, oldest first.
-    pub(crate) tasks: Vec<TaskInfo>,
+    pub(crate) session: nibiru_protocol::View,
+    /// The launcher's, with what the settings add for a terminal and an editor.
+    pub(crate) env: Env,
+    /// The terminal's width at the last frame.
+    pub(crate) columns: usize,
     pub(crate) editor: Editor,
+    pub(crate) completer: Completer,
     pub(crate) keymap: Keymap,
-    /// Prompts that have been sent, but have not entered the conversation yet.
-    pub(crate) queued: Vec<Queued>,
-    /// The `!` commands that have not ended yet.
-    pub(crate) own_commands: Vec<String>,
-    /// While a `/` command runs: those of its draft, for the prompt that it may send.
-    command_images: Vec<crate::editor::Image>,
-    pub(crate) link: Link,
+    pub(crate) status_line: StatusLine,
+    pub(crate) link: requests::Link,
     pub(crate) jobs: FuturesUnordered<LocalBoxFuture<'static, Then>>,
     pub(crate) effects: VecDeque<Effect>,
-    pub(crate) on_report: Option<OnReport>,
+    /// This client's prompts that have not entered the conversation yet.
+    sent: Vec<prompts::Sent>,
+    /// While a `/` command runs: those of its draft, for the prompt that it may send.
+    command_images: Vec<crate::editor::Image>,
+    drawings: Vec<Drawing>,
+    /// The newest search for paths.
+    search: Option<RequestId>,
     is_leaving: bool,
 }
 
 impl Ui {
-    pub(crate) fn new(setup: Setup) -> Self {
-        let places = &setup.places;
-        let history = match setup.places.env.is_on("CLAUDE_CODE_SKIP_PROMPT_HISTORY") {
+    pub(crate) fn new(session: nibiru_protocol::View, requests: Requests, env: Env) -> Self {
+        let folders = &session.preferences.folders;
+        let history = match env.is_on("CLAUDE_CODE_SKIP_PROMPT_HISTORY") {
             true => History::default(),
-            false => History::open(places.nibiru_home.join("history.jsonl"), places.project()),
+            false => History::open(folders.nibiru_home.join("history.jsonl"), &folders.project),
         };
         let keybindings =
-            [&places.claude_dir, &places.nibiru_home].map(|folder| folder.join("keybindings.json"));
+            [&folders.claude_dir, &folders.nibiru_home].map(|folder| folder.join("keybindings.json"));
         Self {
-            config: Config::load(places, &setup.flags),
-            info: None,
-            status: None,
-            chat: Transcript::new(Roots { project: places.start.clone(), home: places.home.clone() }),
-            subagents: Vec::new(),
-            tasks: Vec::new(),
+            columns: 0,
             editor: Editor::new(history),
+            completer: Completer::default(),
             keymap: Keymap::new(keybindings),
-            queued: Vec::new(),
-            own_commands: Vec::new(),
-            command_images: Vec::new(),
-            link: Link::default(),
+            status_line: StatusLine::default(),
+            link: requests::Link::new(requests),
             jobs: FuturesUnordered::new(),
             effects: VecDeque::new(),
-            on_report: None,
+            sent: Vec::new(),
+            command_images: Vec::new(),
+            drawings: Vec::new(),
+            search: None,
             is_leaving: false,
-            launch: places.clone(),
-            setup,
+            session,
+            env,
         }
+    }
+
+    pub(crate) fn folders(&self) -> &Folders {
+        &self.session.preferences.folders
+    }
+
+    /// The main conversation.
+    pub(crate) fn chat(&self) -> Chat<'_> {
+        Chat {
+            transcript: &self.session.chat,
+            folders: self.folders(),
+            drawings: &self.drawings,
+            subagents: &self.session.subagents,
+        }
+    }
+
+    pub(crate) fn is_open(&self, id: QuestionId) -> bool {
+        self.session.questions.iter().any(|question| question.id == id)
     }
 
     pub(crate) fn open(&mut self, screen: impl Screen + 'static) {
@@ -106,7 +119,7 @@ impl Ui {
     /// In a worktree, the first call asks what becomes of it.
     pub(crate) fn exit(&mut self) {
         let has_worktree =
-            self.link.is_running() && self.info.as_ref().is_some_and(|info| info.worktree.is_some());
+            self.session.is_running && self.session.info.as_ref().is_some_and(|info| info.worktree.is_some());
         if has_worktree && !std::mem::replace(&mut self.is_leaving, true) {
             return crate::screens::worktree::leave(self);
         }
@@ -115,22 +128,28 @@ impl Ui {
 
     /// Adds a quiet line to the transcript.
     pub(crate) fn say(&mut self, text: impl Into<String>) {
-        self.chat.note(Tone::Quiet, text);
+        self.tell([Notice::info(text)]);
+    }
+
+    pub(crate) fn warn(&mut self, text: impl Into<String>) {
+        self.tell([Notice::warning(text)]);
+    }
+
+    pub(crate) fn tell(&mut self, notices: impl IntoIterator<Item = Notice>) {
+        for notice in notices {
+            self.session.chat.push(Piece::Notice(notice));
+        }
     }
 
     pub(crate) fn complain(&mut self, problem: impl ToString) {
-        self.chat.note(Tone::Error, problem.to_string());
+        let problem = problem.to_string();
+        self.print(move |area| note(Tone::Error, &problem, area));
     }
 
     /// Adds anything to the transcript. No line may be wider than the area.
     pub(crate) fn print(&mut self, draw: impl Fn(&Area) -> Vec<Line> + 'static) {
-        self.chat.push(Block::Drawn(Box::new(draw)));
-    }
-
-    /// Asks the agent. `then` gets the next report, unless another query has been made by then.
-    pub(crate) fn query(&mut self, query: Query, then: impl FnOnce(&mut Ui, Report) + 'static) {
-        self.on_report = Some(Box::new(then));
-        self.send(Command::Query(query));
+        self.session.chat.push(Piece::Local(self.drawings.len()));
+        self.drawings.push(Box::new(draw));
     }
 
     /// Runs `job` beside the interface.
@@ -143,18 +162,6 @@ impl Ui {
             let outcome = job.await;
             Box::new(|ui: &mut Ui| then(ui, outcome)) as Then
         }));
-    }
-
-    /// Runs `work` on another thread.
-    pub(crate) fn spawn_blocking<T: Send + 'static>(
-        &mut self,
-        work: impl FnOnce() -> T + Send + 'static,
-        then: impl FnOnce(&mut Ui, T) + 'static,
-    ) {
-        self.spawn(tokio::task::spawn_blocking(work), |ui, outcome| match outcome {
-            Ok(outcome) => then(ui, outcome),
-            Err(error) => ui.complain(error),
-        });
     }
 
     /// Opens a file in the user's editor. `then` runs unless the editor fails.
@@ -176,28 +183,17 @@ impl Ui {
         }
     }
 
-    /// Call it after writing a setting, a key or the folder's trust.
-    pub(crate) fn reload_config(&mut self) {
-        self.config = Config::load(&self.setup.places, &self.setup.flags);
-        self.refresh();
-    }
-
-    /// Takes in what has changed on disk. It costs a few `stat` calls.
+    /// Follows the preferences, and takes in changed key bindings. It costs a few `stat` calls.
     pub(crate) fn refresh(&mut self) {
-        if self.config.is_stale() {
-            self.config = self.config.reload();
+        let preferences = &self.session.preferences;
+        for (name, value) in &preferences.env {
+            self.env.set(name, value);
         }
-        let vim = self.config.settings.editor_mode == EditorMode::Vim;
-        if vim != self.editor.vim_mode().is_some() {
-            self.editor.set_vim(vim);
+        if preferences.vim != self.editor.vim_mode().is_some() {
+            self.editor.set_vim(preferences.vim);
         }
         for problem in self.keymap.refresh().into_iter().chain(self.editor.take_problem()) {
-            self.chat.note(Tone::Warning, problem);
+            self.warn(problem);
         }
-    }
-
-    /// A path as the user typed it.
-    pub(crate) fn resolve(&self, typed: &str) -> PathBuf {
-        nibiru_host::file::located(typed, &self.chat.roots.project, &self.setup.places.home)
     }
 }

@@ -21,12 +21,12 @@ impl Ui {
                 }
                 Err(error) => self.complain(format!("Cannot attach {}: {error}", path.display())),
             }
-            self.editor.insert(&format!("{} ", self.chat.roots.show(&path)));
+            self.editor.insert(&format!("{} ", self.folders().show(&path)));
         }
     }
 
     pub(crate) fn paste_image(&mut self) {
-        let env = self.config.child_env.clone();
+        let env = self.env.clone();
         self.spawn(async move { clipboard::read_image(&env).await }, |ui, image| match image {
             Some(bytes) => {
                 ui.editor.attach_image(Image { media_type: "image/png".into(), bytes: bytes.into() })
@@ -44,7 +44,7 @@ impl Ui {
         }
         let image = |word: &str| {
             let address = url::Url::parse(word).ok().and_then(|address| address.to_file_path().ok());
-            let path = address.unwrap_or_else(|| self.resolve(word));
+            let path = address.unwrap_or_else(|| self.folders().resolve(word));
             let media_type = match path.extension()?.to_ascii_lowercase().to_str()? {
                 "png" => "image/png",
                 "jpg" | "jpeg" => "image/jpeg",

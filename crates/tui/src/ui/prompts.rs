@@ -1,16 +1,16 @@
 //! Sending what the user has written, and taking it back while it still waits.
 
-use nibiru_agent::{Command, Prompt};
-use nibiru_model::Content;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use nibiru_protocol::Command;
+use nibiru_protocol::request::{PrepareImages, Run, Submit};
+use nibiru_protocol::{Delivery, Prompt};
 
 use super::Ui;
 use crate::commands;
 use crate::editor::Image;
 
-pub(crate) struct Queued {
-    pub(crate) id: String,
-    /// With its pastes as chips.
-    pub(crate) folded: String,
+pub(super) struct Sent {
+    id: String,
     text: String,
     images: Vec<Image>,
 }
@@ -22,9 +22,7 @@ impl Ui {
         if text.trim().is_empty() {
             return;
         }
-        if let Some(name) = commands::unknown(&text, self) {
-            return self.complain(commands::complaint(name));
-        }
+
         let draft = self.editor.take();
         self.enter(draft.text, draft.display, draft.images);
     }
@@ -38,43 +36,48 @@ impl Ui {
     /// Gives the agent text that the user did not type, with nothing in it expanded.
     pub(crate) fn submit_piped(&mut self, text: &str) {
         let prompt = Prompt { verbatim: true, ..Prompt::new(text) };
-        self.queued.push(Queued {
-            id: prompt.id.clone(),
-            folded: text.into(),
-            text: text.into(),
-            images: Vec::new(),
-        });
-        self.send(Command::Prompt(prompt));
+        self.sent.push(Sent { id: prompt.id.clone(), text: text.into(), images: Vec::new() });
+        self.send_prompt(prompt, None);
     }
 
     /// Puts the newest waiting prompt back into the editor. Returns whether there was one.
     pub(crate) fn take_back(&mut self) -> bool {
-        let Some(queued) = self.queued.pop() else { return false };
-        self.send(Command::Withdraw(queued.id.clone()));
-        self.restore(queued);
+        let Some(sent) = self.sent.pop() else { return false };
+        self.post(Run { command: Command::Withdraw(sent.id.clone()) });
+        self.restore(sent);
         true
     }
 
-    /// For when the session has failed, as on a full disk, and has dropped what it had not yet saved.
-    pub(crate) fn take_all_back(&mut self) {
-        for queued in std::mem::take(&mut self.queued) {
-            self.send(Command::Withdraw(queued.id.clone()));
-            self.add_to_draft(queued);
+    /// For a prompt that the session has dropped, as on a full disk. Another client's is left to that client.
+    pub(crate) fn give_back(&mut self, id: &str) {
+        if let Some(sent) = self.forget(id) {
+            self.add_to_draft(sent);
         }
+    }
+
+    pub(crate) fn forget_prompt(&mut self, id: &str) {
+        self.forget(id);
+    }
+
+    fn forget(&mut self, id: &str) -> Option<Sent> {
+        let at = self.sent.iter().position(|sent| sent.id == id)?;
+        Some(self.sent.remove(at))
     }
 
     pub(crate) fn take_unsent(&mut self, prompts: Vec<String>) {
-        self.say("The text below was still queued when this session ended.");
+        if !prompts.is_empty() {
+            self.say("The text below was still queued when this session ended.");
+        }
         for text in prompts {
-            self.add_to_draft(Queued { id: String::new(), folded: text.clone(), text, images: Vec::new() });
+            self.add_to_draft(Sent { id: String::new(), text, images: Vec::new() });
         }
     }
 
-    pub(super) fn add_to_draft(&mut self, queued: Queued) {
+    fn add_to_draft(&mut self, sent: Sent) {
         if !self.editor.is_empty() {
             self.editor.insert("\n");
         }
-        self.restore(queued);
+        self.restore(sent);
     }
 
     fn enter(&mut self, text: String, folded: String, images: Vec<Image>) {
@@ -91,7 +94,7 @@ impl Ui {
             if command.is_empty() {
                 return self.say("Type a command after the !, as in !git status.");
             }
-            self.own_commands.push(command.to_owned());
+
             return self.send(Command::Shell(command.to_owned()));
         }
         self.queue(text, folded, images);
@@ -99,34 +102,36 @@ impl Ui {
 
     /// Gives the agent a prompt, whatever it starts with.
     pub(crate) fn queue(&mut self, text: String, folded: String, images: Vec<Image>) {
-        let mut prompt = Prompt::new(&text);
-        self.queued.push(Queued { id: prompt.id.clone(), folded, text, images: images.clone() });
-        if images.is_empty() {
-            return self.send(Command::Prompt(prompt));
+        let prompt = Prompt::new(&text);
+        let encoded: Vec<_> = images.iter().map(|image| BASE64_STANDARD.encode(&image.bytes)).collect();
+        self.sent.push(Sent { id: prompt.id.clone(), text, images });
+        if encoded.is_empty() {
+            return self.send_prompt(prompt, Some(folded));
         }
-        let decode = move || -> Result<Vec<Content>, String> {
-            images.iter().map(|image| nibiru_tools::files::image_content(&image.bytes)).collect()
-        };
-        self.spawn_blocking(decode, |ui, media| {
-            let Some(at) = ui.queued.iter().position(|queued| queued.id == prompt.id) else { return };
-            match media {
-                Ok(media) => {
-                    prompt.media = media;
-                    ui.send(Command::Prompt(prompt));
-                }
-                Err(problem) => {
-                    ui.complain(format!("Nothing was sent, because an image cannot be used: {problem}"));
-                    let queued = ui.queued.remove(at);
-                    ui.restore(queued);
-                }
+        self.request_in_background(PrepareImages { images: encoded }, move |ui, media| match media {
+            _ if ui.sent.iter().all(|sent| sent.id != prompt.id) => {}
+            Ok(media) => ui.send_prompt(Prompt { media, ..prompt }, Some(folded)),
+            Err(problem) => {
+                ui.complain(format!("Nothing was sent, because an image cannot be used: {problem}"));
+                ui.give_back(&prompt.id);
+            }
+        });
+    }
+
+    fn send_prompt(&mut self, prompt: Prompt, shown: Option<String>) {
+        let id = prompt.id.clone();
+        self.try_request(Submit { prompt, shown, delivery: Delivery::NextStep }, move |ui, outcome| {
+            if let Err(error) = outcome {
+                ui.complain(error);
+                ui.give_back(&id);
             }
         });
     }
 
     /// Each image goes back where its chip was.
-    fn restore(&mut self, queued: Queued) {
-        let mut rest = queued.text.as_str();
-        for image in queued.images {
+    fn restore(&mut self, sent: Sent) {
+        let mut rest = sent.text.as_str();
+        for image in sent.images {
             let chip = rest
                 .split_once("[Image #")
                 .and_then(|(before, after)| Some((before, after.split_once(']')?.1)));

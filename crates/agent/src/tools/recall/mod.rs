@@ -4,10 +4,12 @@ mod search;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use nibiru_host::file;
 use nibiru_model::{Arguments, Block, Content};
+use nibiru_protocol::ToolKind;
 use nibiru_session::{Entry, EntryId, Note, Reader, Record, SessionPaths, Source, Store};
 use nibiru_tools::{Context, Failure, Intent, Output, Tool, parse_input, schema_of};
 use schemars::JsonSchema;
@@ -15,12 +17,24 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::search::Search;
-use super::{Owner, RECALL};
+use crate::base::Base;
+use crate::journal::Journal;
+use crate::session_config::SessionConfig;
+use crate::tool_names::RECALL;
 
 const MAX_EARLIER_SESSIONS: usize = 200;
 const MAX_RESULT_BYTES: usize = 12_000;
 
-pub(super) struct Recall(pub Owner);
+pub(super) struct Recall {
+    config: Arc<SessionConfig>,
+    journal: Arc<Journal>,
+}
+
+impl Recall {
+    pub(super) fn new(base: &Base) -> Self {
+        Self { config: base.config.clone(), journal: base.journal.clone() }
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 struct Input {
@@ -38,6 +52,10 @@ impl Tool for Recall {
         RECALL
     }
 
+    fn kind(&self) -> ToolKind {
+        ToolKind::Search
+    }
+
     fn description(&self) -> &str {
         include_str!("../../../prompts/tools/Recall.md")
     }
@@ -51,8 +69,8 @@ impl Tool for Recall {
     }
 
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
-        let (agent, input): (_, Input) = (self.0.get()?, parse_input(&input)?);
-        let conversation = agent.journal.view();
+        let input: Input = parse_input(&input)?;
+        let conversation = self.journal.view();
         let number =
             input.query.trim().strip_prefix("message ").and_then(|number| number.parse::<usize>().ok());
         if let Some(typed) = number.and_then(|number| conversation.typed.get(number.checked_sub(1)?)) {
@@ -65,7 +83,7 @@ impl Tool for Recall {
             .map(|origin| origin.entry)
             .collect();
         drop(conversation);
-        let (own, places) = (agent.journal.paths.clone(), agent.shared.setup.places.clone());
+        let (own, places) = (self.journal.paths.clone(), self.config.setup.places.clone());
         let limit = context.output_limit.min(MAX_RESULT_BYTES);
         let passages = tokio::task::spawn_blocking(move || {
             let mut search = Search::new(&input.query, context.cancel.clone());

@@ -56,7 +56,7 @@ impl Wire for Gemini {
 }
 
 /// Gemini's reasoning rides on text and calls, on its own wire and on Chat.
-pub(crate) fn forget_signature(block: &mut Block) {
+pub fn forget_signature(block: &mut Block) {
     let native = match block {
         Block::Text { native, .. } | Block::Thinking { native, .. } => native.as_mut(),
         Block::Call(call) => call.native.as_mut(),

@@ -10,10 +10,11 @@ use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use nibiru_config::Config;
+use nibiru_protocol::words::counted;
 use sha2::{Digest, Sha256};
 
 use super::report::Inspection;
-use crate::{Masker, words};
+use crate::Masker;
 
 const BODY: &str = include_str!("body.html");
 const STYLE: &str = include_str!("page.css");
@@ -86,7 +87,7 @@ impl Page {
         nibiru_host::file::write_private(path, self.html.as_bytes())?;
         let secrets = match self.masked {
             Some(count) => {
-                format!("Masked {}; look it over before you share it.", words::count(count, "likely secret"))
+                format!("Masked {}; look it over before you share it.", counted(count, "likely secret"))
             }
             None => "Secrets are not masked.".into(),
         };

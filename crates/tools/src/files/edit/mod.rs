@@ -7,13 +7,14 @@ use std::ops::Range;
 
 use memchr::memmem;
 use nibiru_host::file;
+use nibiru_protocol::words::counted;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::rewrite::{Current, Draft, MAX_EDITED_BYTES, Rewrite, copy_of};
 use super::splice::{Replacement, TextFile};
-use super::{clipped, counted, numbered};
+use super::{clipped, numbered};
 use crate::Failure;
 
 /// How many of an ambiguous match's places are named.

@@ -7,9 +7,9 @@ mod plan;
 use std::path::Path;
 use std::sync::Arc;
 
-use nibiru_host::file::FileChange;
-use nibiru_host::file::Lock;
+use nibiru_host::file::{FileChange, Lock};
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -61,6 +61,7 @@ struct Input {
 
 impl BlockingTool for ApplyPatch {
     const NAME: &str = NAME;
+    const KIND: ToolKind = ToolKind::Patch;
     const DESCRIPTION: &str = include_str!("../../../prompts/apply_patch.md");
     type Input = Input;
 

@@ -2,12 +2,13 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nibiru_model::Content;
+use nibiru_protocol::words::counted;
 use serde_json::{Value, json};
 
 use super::Request;
 use crate::Output;
 use crate::files::notebook::{Cell, Notebook, joined};
-use crate::files::{clipped, counted, image_content};
+use crate::files::{clipped, image_content};
 
 /// How much of one cell's printed output is shown.
 const MAX_PRINTED_BYTES: usize = 4000;

@@ -5,13 +5,15 @@ mod pdf;
 mod pdf_text;
 mod text;
 
-use std::io::{self, Read as _};
+use std::io;
+use std::io::Read as _;
 use std::path::Path;
 use std::sync::Arc;
 
 use nibiru_host::file;
 use nibiru_model::Content;
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -45,6 +47,7 @@ pub(super) struct Input {
 
 impl BlockingTool for Read {
     const NAME: &str = "Read";
+    const KIND: ToolKind = ToolKind::Read;
     const DESCRIPTION: &str = include_str!("../../../prompts/Read.md");
     type Input = Input;
 

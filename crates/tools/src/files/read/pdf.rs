@@ -1,19 +1,21 @@
 //! Some pages of a PDF: as a document for a model that reads them, else as text.
 
 use std::io;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use lopdf::{Document, LoadOptions, Object, ObjectId, dictionary};
 use nibiru_model::{Content, Media};
+use nibiru_protocol::words::counted;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::Request;
-use super::pdf_text::{self, MAX_STREAM_BYTES};
+use super::pdf_text::MAX_STREAM_BYTES;
+use super::{Request, pdf_text};
 use crate::Output;
-use crate::files::{clipped, counted};
+use crate::files::clipped;
 
 /// How many pages come when the call names none.
 const DEFAULT_PAGES: usize = 10;

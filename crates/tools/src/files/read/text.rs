@@ -1,16 +1,19 @@
 //! One page of a text file, in bounded memory.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use nibiru_host::file::{self, Encoding};
+use nibiru_host::file;
+use nibiru_host::file::Encoding;
+use nibiru_protocol::words::counted;
 use serde_json::json;
 
 use super::Request;
 use crate::Output;
 use crate::files::blocking::Cancellable;
+use crate::files::numbered;
 use crate::files::seen::MAX_HASHED_BYTES;
-use crate::files::{counted, numbered};
 
 const BUFFER_BYTES: usize = 64 * 1024;
 

@@ -9,13 +9,15 @@ use globset::{GlobBuilder, GlobMatcher};
 use ignore::{DirEntry, IncrementalIgnore};
 use nibiru_host::lock;
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
+use nibiru_protocol::words::counted;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::Walk;
 use crate::files::blocking::BlockingTool;
-use crate::files::{counted, path};
+use crate::files::path;
 use crate::{Context, Failure, Intent, Output};
 
 const MAX_FILES: usize = 100;
@@ -39,6 +41,7 @@ struct Query {
 
 impl BlockingTool for Glob {
     const NAME: &str = "Glob";
+    const KIND: ToolKind = ToolKind::Search;
     const DESCRIPTION: &str = include_str!("../../../prompts/Glob.md");
     type Input = Input;
 

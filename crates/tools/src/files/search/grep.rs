@@ -9,6 +9,8 @@ use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
 use nibiru_host::lock;
 use nibiru_policy::Effect;
+use nibiru_protocol::ToolKind;
+use nibiru_protocol::words::counted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -16,7 +18,7 @@ use serde_json::json;
 use super::Walk;
 use super::matches::{Matches, Scanner};
 use crate::files::blocking::BlockingTool;
-use crate::files::{counted, path};
+use crate::files::path;
 use crate::{Context, Failure, Intent, Output};
 
 const DEFAULT_HEAD_LIMIT: usize = 250;
@@ -87,6 +89,7 @@ struct Results {
 
 impl BlockingTool for Grep {
     const NAME: &str = "Grep";
+    const KIND: ToolKind = ToolKind::Search;
     const DESCRIPTION: &str = include_str!("../../../prompts/Grep.md");
     type Input = Input;
 

@@ -1,0 +1,124 @@
+//! The facts of a turn, gathered as it runs.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use nibiru_host::file::{ChangeKind, FileChange};
+use nibiru_model::{Reply, Usage};
+use nibiru_protocol::{CheckRun, Ending, Refusal, TurnReport};
+use serde_json::Value;
+
+use crate::base::Base;
+use crate::gate::Passed;
+
+/// Editing these needs no check.
+const PROSE: [&str; 5] = ["md", "mdx", "txt", "rst", "adoc"];
+
+pub(crate) struct Tally {
+    pub answer: String,
+    pub structured_output: Option<Value>,
+    pub prompts: Vec<String>,
+    pub steps: u32,
+    calls: u32,
+    last_check: Option<CheckRun>,
+    unchecked: bool,
+    native_stop: Option<String>,
+    pub failed_stop: Option<nibiru_model::Stop>,
+    usage: Usage,
+    refusals: Vec<Refusal>,
+    changes: BTreeMap<PathBuf, FileChange>,
+    started: Instant,
+    api_time_before: Duration,
+    cost_before: f64,
+}
+
+impl Tally {
+    pub(crate) fn new(base: &Base) -> Self {
+        Self {
+            answer: String::new(),
+            structured_output: None,
+            prompts: Vec::new(),
+            steps: 0,
+            calls: 0,
+            last_check: None,
+            unchecked: false,
+            native_stop: None,
+            failed_stop: None,
+            usage: Usage::default(),
+            refusals: Vec::new(),
+            changes: BTreeMap::new(),
+            started: Instant::now(),
+            api_time_before: base.ledger.totals().api_time,
+            cost_before: base.journal.view().cost_usd,
+        }
+    }
+
+    pub(crate) fn add_reply(&mut self, reply: &Reply) {
+        self.steps += 1;
+        self.usage += reply.usage;
+        self.native_stop = Some(reply.native_stop.clone());
+    }
+
+    pub(crate) fn add_call(&mut self, passed: &Passed) {
+        let result = &passed.result;
+        self.calls += 1;
+        self.refusals.extend(passed.refusal.clone());
+        for change in &result.changes {
+            self.add_change(change);
+        }
+        if result.changes.iter().any(|change| is_code(&change.path)) && !passed.ran_a_program {
+            (self.unchecked, self.last_check) = (true, None);
+        }
+        if passed.ran_a_program {
+            let (command, duration) = (result.subject.clone(), Duration::from_millis(result.duration_ms));
+            self.add_check(CheckRun { command, passed: !result.is_error, output: String::new(), duration });
+        }
+    }
+
+    pub(crate) fn add_check(&mut self, check: CheckRun) {
+        (self.unchecked, self.last_check) = (false, Some(check));
+    }
+
+    pub(crate) fn report(self, base: &Base, ending: Ending) -> TurnReport {
+        let totals = base.ledger.totals();
+        TurnReport {
+            ending,
+            answer: self.answer,
+            structured_output: self.structured_output,
+            prompts: self.prompts,
+            steps: self.steps,
+            calls: self.calls,
+            native_stop: self.native_stop,
+            failed_stop: self.failed_stop,
+            duration: self.started.elapsed(),
+            api_time: totals.api_time.saturating_sub(self.api_time_before),
+            usage: self.usage,
+            cost_usd: base.journal.view().cost_usd - self.cost_before,
+            spend: totals.spend,
+            refusals: self.refusals,
+            changes: self.changes.into_values().collect(),
+            last_check: self.last_check,
+            unchecked: self.unchecked,
+        }
+    }
+
+    fn add_change(&mut self, change: &FileChange) {
+        let FileChange { path, kind, .. } = change;
+        let first =
+            || FileChange { path: path.clone(), kind: *kind, added: 0, removed: 0, hunks: Vec::new() };
+        let total = self.changes.entry(path.clone()).or_insert_with(first);
+        total.added += change.added;
+        total.removed += change.removed;
+        match (total.kind, kind) {
+            (ChangeKind::Created, ChangeKind::Deleted) => drop(self.changes.remove(path)),
+            (ChangeKind::Deleted, ChangeKind::Created) => total.kind = ChangeKind::Modified,
+            (_, ChangeKind::Deleted) => total.kind = ChangeKind::Deleted,
+            _ => {}
+        }
+    }
+}
+
+fn is_code(path: &Path) -> bool {
+    !path.extension().is_some_and(|extension| PROSE.iter().any(|prose| extension == *prose))
+}
