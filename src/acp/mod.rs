@@ -19,7 +19,7 @@ use nibiru_agent::Setup;
 use tokio::sync::mpsc::unbounded_channel;
 
 use self::server::Server;
-use crate::headless::signals::{Signals, exit_code};
+use nibiru_host::signals::Signals;
 
 /// What an editor sends, in the order that it sent it.
 enum Message {
@@ -29,8 +29,8 @@ enum Message {
 
 /// Serves one editor on stdin and stdout, until it leaves. Each session starts from `template`.
 pub(crate) async fn serve(template: Setup) -> Result<i32> {
-    let mut signals = Signals::listen()?;
-    let mut killed = async || exit_code(signals.next().await);
+    let mut signals = Signals::that_end_a_run()?;
+    let mut killed = async || signals.next().await.exit_code();
     let (requests, mut messages) = unbounded_channel();
     let cancels = requests.clone();
     let mut server = Server::new(template);

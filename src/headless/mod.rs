@@ -4,7 +4,7 @@ pub(crate) mod messages;
 mod output;
 mod printer;
 pub(crate) mod progress;
-pub(crate) mod signals;
+
 mod step;
 
 use nibiru_protocol::Command;
@@ -17,15 +17,14 @@ use nibiru_host::stdin;
 use nibiru_protocol::request::Start;
 use nibiru_protocol::{Capabilities, CloseReason, Delivery, Event, Message, Prompt, Update};
 use nibiru_server::{Server, ServerOptions};
-use tokio::signal::unix::SignalKind;
 
 use self::output::Output;
 use self::printer::Printer;
 use self::progress::Progress;
-use self::signals::{Signals, exit_code};
 use self::step::Steps;
 use crate::args::{Args, OutputFormat};
 use crate::swallowed;
+use nibiru_host::signals::{Signal, Signals};
 
 const MAX_STDIN_BYTES: u64 = 10 << 20;
 /// After a signal, a reader that takes longer over one write gets no more.
@@ -54,7 +53,7 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
         requests.submit(Prompt::new(prompt), Delivery::NextStep);
     }
     client.call(Start).await?;
-    let mut signals = Signals::listen()?;
+    let mut signals = Signals::that_end_a_run()?;
 
     let mut output = Output::new(args);
     let mut progress = Progress::new(args.verbose && args.output_format == OutputFormat::Text);
@@ -77,15 +76,15 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
             }
             () = tokio::time::sleep(READER_PATIENCE), if interrupted && printer.is_busy() => {
                 (is_heard, printer) = (false, Printer::default());
-                killed_by = killed_by.or(Some(SignalKind::interrupt()));
+                killed_by = killed_by.or(Some(Signal::Interrupt));
                 continue;
             }
             signal = signals.next() => {
                 // The first signal lets the history be closed in good order; a second does not wait.
                 if std::mem::replace(&mut interrupted, true) {
-                    return Ok(exit_code(signal));
+                    return Ok(signal.exit_code());
                 }
-                killed_by = Some(signal).filter(|signal| *signal != SignalKind::interrupt());
+                killed_by = Some(signal).filter(|signal| *signal != Signal::Interrupt);
                 requests.run(Command::Close(CloseReason::Other));
                 continue;
             }
@@ -104,8 +103,8 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
         }
     }
     match (killed_by, write_error) {
-        (Some(signal), _) => Ok(exit_code(signal)),
-        (None, Some(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(exit_code(SignalKind::pipe())),
+        (Some(signal), _) => Ok(signal.exit_code()),
+        (None, Some(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(Signal::BrokenPipe.exit_code()),
         (None, Some(error)) => {
             Err(error).context("cannot write to stdout; `nibiru sessions export` has the answer")
         }

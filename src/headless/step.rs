@@ -21,7 +21,8 @@ impl Steps {
     /// `None` unless they are `wanted`.
     pub(super) fn new(wanted: bool, requests: &Requests) -> Option<Self> {
         // A pause that nobody can see would look like a hang.
-        let open = || io::stderr().is_terminal().then(|| File::open("/dev/tty").ok()).flatten();
+        let open =
+            || io::stderr().is_terminal().then(|| nibiru_host::terminal::open_controlling().ok()).flatten();
         let steps = wanted.then(|| Self { terminal: open(), requests: requests.clone() })?;
         if steps.terminal.is_none() {
             report("nibiru: --step has no terminal to pause on, so it shows each step and goes straight on.");

@@ -16,7 +16,6 @@ use nibiru_agent::Front;
 use nibiru_config::Places;
 use nibiru_protocol::CloseReason;
 use serde_json::Value;
-use tokio::signal::unix::SignalKind;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::bridge::{Bridge, control_response};
@@ -27,7 +26,7 @@ use self::pipes::Writer;
 use crate::args::{Args, OutputFormat};
 use crate::headless::READER_PATIENCE;
 use crate::headless::messages::{Messages, bare_result};
-use crate::headless::signals::{Signals, exit_code};
+use nibiru_host::signals::{Signal, Signals};
 
 pub(crate) use self::flags::SdkArgs;
 
@@ -88,7 +87,7 @@ async fn serve(
     mut lines: UnboundedReceiver<Incoming>,
     mut outbox: UnboundedReceiver<Value>,
 ) -> Result<i32> {
-    let (mut signals, deserted) = (Signals::listen()?, bridge.out.closed.clone());
+    let (mut signals, deserted) = (Signals::that_end_a_run()?, bridge.out.closed.clone());
     let (mut is_reading, mut stopped_by) = (true, None);
     loop {
         bridge.report_state();
@@ -96,7 +95,7 @@ async fn serve(
             // Events go before requests, so a host has seen a call by the time that it is asked about it.
             biased;
             signal = signals.next() => signal,
-            () = deserted.cancelled(), if stopped_by.is_none() => SignalKind::pipe(),
+            () = deserted.cancelled(), if stopped_by.is_none() => Signal::BrokenPipe,
             // What a slow host has yet to read waits with the server, which keeps it on disk.
             message = async {
                 if stopped_by.is_none() {
@@ -129,24 +128,24 @@ async fn serve(
         };
         // The first signal lets the history be closed in good order; a second does not wait.
         if stopped_by.replace(signal).is_some() {
-            return Ok(exit_code(signal));
+            return Ok(signal.exit_code());
         }
         bridge.link.close();
         bridge.close(CloseReason::Other);
     }
     bridge.finish();
     if let Some(signal) = stopped_by.filter(|_| !is_heard(stopped_by)) {
-        return Ok(exit_code(signal));
+        return Ok(signal.exit_code());
     }
     bridge.report_state();
     tokio::select! {
         () = bridge.out.finish() => Ok(bridge.has_failed.into()),
-        () = tokio::time::sleep(READER_PATIENCE), if stopped_by.is_some() => Ok(exit_code(SignalKind::interrupt())),
-        signal = signals.next() => Ok(exit_code(signal)),
+        () = tokio::time::sleep(READER_PATIENCE), if stopped_by.is_some() => Ok(Signal::Interrupt.exit_code()),
+        signal = signals.next() => Ok(signal.exit_code()),
     }
 }
 
 /// After Ctrl+C the turn still gets its result.
-fn is_heard(stopped_by: Option<SignalKind>) -> bool {
-    stopped_by.is_none_or(|signal| signal == SignalKind::interrupt())
+fn is_heard(stopped_by: Option<Signal>) -> bool {
+    stopped_by.is_none_or(|signal| signal == Signal::Interrupt)
 }

@@ -65,6 +65,8 @@ mod start_error;
 mod step;
 mod subagent;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tool_names;
 mod toolbox;

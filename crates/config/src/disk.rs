@@ -1,8 +1,8 @@
 //! Reading, changing and watching files, with failures as problems.
 
+use nibiru_host::platform::{self, Stamp};
 use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use nibiru_host::file::{self, Encoding};
@@ -62,13 +62,6 @@ pub(crate) fn update<R>(
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Watch(HashMap<PathBuf, Option<Stamp>>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-struct Stamp {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
 impl Watch {
     /// Returns whether the path exists.
     pub(crate) fn add(&mut self, path: &Path) -> bool {
@@ -97,7 +90,7 @@ impl Watch {
         for _ in 0..MAX_WALKED_ENTRIES {
             let Some(path) = pending.pop() else { return files };
             match path.metadata() {
-                Ok(folder) if folder.is_dir() && !folders.insert((folder.dev(), folder.ino())) => {}
+                Ok(folder) if folder.is_dir() && !folders.insert(platform::stamp(&folder).id) => {}
                 Ok(folder) if folder.is_dir() => pending.extend(self.list(&path).into_iter().rev()),
                 _ if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md")) && self.add(&path) => {
                     files.push(path)
@@ -124,10 +117,10 @@ impl Watch {
 
 /// Whether the file was last written, moved or made before this second. No program can set that time back.
 pub(crate) fn changed_before(path: &Path, second: i64) -> bool {
-    stamp(path).is_some_and(|stamp| stamp.changed.0 < second)
+    stamp(path).is_some_and(|stamp| stamp.changed_ns < i128::from(second) * 1_000_000_000)
 }
 
 fn stamp(path: &Path) -> Option<Stamp> {
     let file = path.metadata().ok()?;
-    Some(Stamp { inode: file.ino(), size: file.size(), changed: (file.ctime(), file.ctime_nsec()) })
+    Some(platform::stamp(&file))
 }

@@ -10,9 +10,6 @@ use crate::{Problem, Scope, disk};
 pub(crate) const CLAUDE_FOLDER: &str = ".claude";
 pub(crate) const NIBIRU_FOLDER: &str = ".nibiru";
 
-const MANAGED_DIR: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
-
 /// All paths are absolute, and the last three have their symlinks resolved.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Places {
@@ -49,7 +46,7 @@ impl Places {
             nibiru_home: folder("NIBIRU_HOME").unwrap_or_else(|| home.join(NIBIRU_FOLDER)),
             claude_state: claude_dir.as_ref().unwrap_or(&home).join(".claude.json"),
             claude_dir: claude_dir.unwrap_or_else(|| home.join(CLAUDE_FOLDER)),
-            managed_dir: MANAGED_DIR.into(),
+            managed_dir: nibiru_host::platform::MANAGED_DIR.into(),
             main_checkout: repo_root
                 .as_ref()
                 .map(|root| main_checkout_of(root).unwrap_or_else(|| root.clone())),

@@ -1,17 +1,21 @@
-//! Processes, the sandbox, byte-exact files, snapshots and worktrees.
+//! Processes, the sandbox, byte-exact files, snapshots, worktrees and the terminal. All platform code is here.
 
 mod address;
 mod browser;
 mod env;
+pub mod escapes;
 pub mod file;
 mod listing;
+pub mod platform;
 pub mod process;
 pub mod sandbox;
 mod secret_input;
+pub mod signals;
 pub mod snapshot;
 pub mod stdin;
 #[doc(hidden)]
 pub mod stdout;
+pub mod terminal;
 pub mod time;
 pub mod worktree;
 

@@ -2,8 +2,8 @@
 //!
 //! This is only ever a short cut: a cache that is missing, stale, damaged or unwritable is passed over.
 
+use nibiru_host::platform;
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use candle_core::{Device, Tensor, safetensors};
@@ -27,8 +27,10 @@ pub(crate) struct PromptCache {
 
 impl PromptCache {
     pub(crate) fn new(folder: &Path, weights: &Path) -> Self {
-        let stamp =
-            weights.metadata().ok().map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec()));
+        let stamp = weights
+            .metadata()
+            .ok()
+            .map(|file| (platform::stamp(&file).id.inode, file.len(), file.modified().ok()));
         Self { folder: folder.to_owned(), weights: format!("{VERSION} {stamp:?}") }
     }
 

@@ -1,8 +1,8 @@
 //! Appends to a log. One process at a time holds it.
 
+use nibiru_host::platform;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{ErrorKind, Seek, SeekFrom, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -36,7 +36,7 @@ impl Log {
         let length = file.metadata().map_err(Error::io("read", path))?.len();
         let mut last = [b'\n'];
         if let Some(offset) = length.checked_sub(1) {
-            file.read_exact_at(&mut last, offset).map_err(Error::io("read", path))?;
+            platform::read_exact_at(&file, &mut last, offset).map_err(Error::io("read", path))?;
         }
         let leaf = reader.leaf();
         let log = Self {
@@ -118,7 +118,7 @@ impl Log {
         if let Some(folder) = path.parent() {
             file::create_private_dir(folder).map_err(Error::io("create", folder))?;
         }
-        let file = match OpenOptions::new().append(true).create_new(true).mode(0o600).open(path) {
+        let file = match platform::private_options().append(true).create_new(true).open(path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 return Err(Error::Exists(paths.id().into()));
             }

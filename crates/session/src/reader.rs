@@ -1,8 +1,8 @@
 //! Reads a log, whatever state it is in, without holding it in memory.
 
+use nibiru_host::platform;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::FileExt;
 
 use serde::Deserialize;
 
@@ -127,7 +127,7 @@ impl Reader {
     fn read(&self, index: usize) -> Option<Entry> {
         let line = &self.lines[index];
         let mut bytes = vec![0; line.length];
-        self.file.read_exact_at(&mut bytes, line.offset).ok()?;
+        platform::read_exact_at(&self.file, &mut bytes, line.offset).ok()?;
         let mut entry: Entry = serde_json::from_slice(&bytes).ok()?;
         blobs::restore(&mut entry.record, &self.paths.blobs());
         Some(entry)

@@ -1,7 +1,6 @@
 //! Where sessions live: `<home>/projects/<key>/<id>.jsonl`, with a folder `<id>/` beside each log.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use nibiru_host::worktree::Worktree;
@@ -24,7 +23,7 @@ pub struct SessionPaths {
 
 /// A folder name for a path. The hash keeps `a-b` and `a/b` apart.
 pub fn project_key(path: &Path) -> String {
-    let bytes = path.as_os_str().as_bytes();
+    let bytes = path.as_os_str().as_encoded_bytes();
     let readable = |byte: &u8| if byte.is_ascii_alphanumeric() { char::from(*byte) } else { '-' };
     let stem: String = bytes[bytes.len().saturating_sub(LONGEST_KEY_STEM)..].iter().map(readable).collect();
     format!("{}-{}", stem.trim_start_matches('-'), &blake3::hash(bytes).to_hex()[..8])

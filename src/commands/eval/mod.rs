@@ -5,11 +5,11 @@ mod tables;
 use anyhow::Result;
 use clap::value_parser;
 use nibiru_config::{Config, Places};
+use nibiru_host::signals::Signals;
 use nibiru_ops::eval::{Bench, Outcome, Plan, Report, Run, Task, Trial, choose_tasks};
 
 use super::{load_config, say, say_json};
 use crate::args::ConfigArgs;
-use crate::headless::signals::{Signals, exit_code};
 
 const BUILT_IN_TASKS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/tasks.rs"));
 
@@ -180,10 +180,10 @@ impl Design {
 
 /// A signal drops `work`, which ends its processes and removes their folders.
 async fn until_signalled(work: impl Future<Output = Result<i32>>) -> Result<i32> {
-    let mut signals = Signals::listen()?;
+    let mut signals = Signals::that_end_a_run()?;
     tokio::select! {
         code = work => code,
-        signal = signals.next() => Ok(exit_code(signal)),
+        signal = signals.next() => Ok(signal.exit_code()),
     }
 }
 

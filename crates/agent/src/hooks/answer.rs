@@ -1,6 +1,7 @@
 //! Reads one hook's exit code and output.
 
 use nibiru_config::{Handler, Hook, HookEvent, OnFailure};
+use nibiru_host::escapes::{self, Token};
 use nibiru_policy::HookDecision;
 use nibiru_protocol::{Consent, HookCall};
 use serde_json::{Value, json};
@@ -233,16 +234,19 @@ fn is_silent_guard(hook: &Hook, exit: &Result<Exit, Failure>) -> bool {
 
 /// Whether a sequence can neither draw, move the cursor nor reach the clipboard.
 fn is_harmless(sequence: &str) -> bool {
-    let mut rest = sequence.trim_start_matches('\x07');
-    while let Some(osc) = rest.strip_prefix("\x1b]") {
-        let (body, end) = osc.split_at(osc.find(char::is_control).unwrap_or(osc.len()));
-        let is_known = body.split_once(';').is_some_and(|(number, _)| HARMLESS_OSC.contains(&number));
-        match end.strip_prefix('\x07').or(end.strip_prefix("\x1b\\")) {
-            Some(after) if is_known => rest = after.trim_start_matches('\x07'),
-            _ => return false,
+    let mut is_harmless = sequence.len() <= MAX_SEQUENCE_BYTES;
+    escapes::scan(sequence.as_bytes(), |token| {
+        is_harmless &= match token {
+            Token::Text(text) => text.iter().all(|byte| *byte == 0x07),
+            Token::Command(body) => {
+                let body = String::from_utf8_lossy(body);
+                !body.contains(char::is_control)
+                    && body.split_once(';').is_some_and(|(number, _)| HARMLESS_OSC.contains(&number))
+            }
+            _ => false,
         }
-    }
-    rest.is_empty() && sequence.len() <= MAX_SEQUENCE_BYTES
+    });
+    is_harmless
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ use super::access::{Network, NoWay, connect};
 use crate::Env;
 
 const HEAD_LIMIT: u64 = 64 * 1024;
+const MAX_HEADERS: usize = 256;
 /// These concern one hop. `Host` is written anew, so that it names what was judged.
 const OWN_HEADERS: &[&str] = &["connection", "host", "keep-alive", "proxy-authorization", "proxy-connection"];
 
@@ -79,9 +80,16 @@ async fn open(request: &Request, network: &Network) -> Result<(BufReader<TcpStre
         let head = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{credentials}\r\n");
         server.write_all(head.as_bytes()).await.map_err(failed)?;
         let reply = read_head(&mut server).await.map_err(failed)?;
-        return match reply.first().filter(|status| status.split(' ').nth(1) != Some("200")) {
-            Some(status) => Err(NoWay::Failed(format!("the upstream proxy answered {status}"))),
-            None => Ok((server, None)),
+        let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+        let mut response = httparse::Response::new(&mut headers);
+        // Only the status matters, and that is read before any header that may be malformed.
+        let _ = response.parse(&reply);
+        return match response.code {
+            Some(200) => Ok((server, None)),
+            _ => Err(NoWay::Failed(format!(
+                "the upstream proxy answered {}",
+                String::from_utf8_lossy(&reply).lines().next().unwrap_or_default()
+            ))),
         };
     }
     // A second request on this connection would reach any host, so exactly one body is let through.
@@ -121,27 +129,20 @@ struct Request {
 }
 
 impl Request {
-    fn parse(head: &[String]) -> Option<Self> {
-        let (first, rest) = head.split_first()?;
-        let [method, target, _] = first.split(' ').collect::<Vec<_>>()[..] else { return None };
+    fn parse(head: &[u8]) -> Option<Self> {
+        let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+        let mut request = httparse::Request::new(&mut headers);
+        request.parse(head).ok().filter(httparse::Status::is_complete)?;
+        let (method, target) = (request.method?, request.path?);
         let mut url =
             Url::parse(&if method == "CONNECT" { format!("http://{target}") } else { target.into() }).ok()?;
         url.set_username("").and(url.set_password(None)).ok()?;
-        let is_token = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
-        let header = |line: &String| {
-            let (name, value) =
-                line.split_once(':').filter(|(name, value)| is_token(name) && !value.contains('\r'))?;
-            Some((name.to_owned(), value.trim().to_owned()))
+        let header = |header: &httparse::Header| {
+            Some((header.name.to_owned(), str::from_utf8(header.value).ok()?.to_owned()))
         };
-        let headers = rest.iter().map(header).collect::<Option<_>>()?;
+        let headers = request.headers.iter().map(header).collect::<Option<_>>()?;
         let (host, port) = (bare_host(&url)?.to_owned(), url.port_or_known_default()?);
-        (url.scheme() == "http" && is_token(method)).then(|| Self {
-            method: method.into(),
-            url,
-            host,
-            port,
-            headers,
-        })
+        (url.scheme() == "http").then(|| Self { method: method.into(), url, host, port, headers })
     }
 
     fn is_tunnel(&self) -> bool {
@@ -201,13 +202,17 @@ fn bare_host(url: &Url) -> Option<&str> {
     Some(url.host_str()?.trim_matches(['[', ']']).trim_end_matches('.'))
 }
 
-/// The lines up to the first empty one.
-async fn read_head(stream: &mut BufReader<TcpStream>) -> io::Result<Vec<String>> {
-    let (mut head, mut lines) = (Vec::new(), stream.take(HEAD_LIMIT).lines());
+/// The bytes up to the first empty line that follows another, and no more: the rest is a body or a tunnel's.
+async fn read_head(stream: &mut BufReader<TcpStream>) -> io::Result<Vec<u8>> {
+    let (mut head, mut stream) = (Vec::new(), stream.take(HEAD_LIMIT));
     loop {
-        match lines.next_line().await?.ok_or(io::ErrorKind::UnexpectedEof)? {
-            line if !line.is_empty() => head.push(line),
-            _ if !head.is_empty() => return Ok(head),
+        let start = head.len();
+        if stream.read_until(b'\n', &mut head).await? == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        match (start, &head[start..]) {
+            (0, b"\n" | b"\r\n") => head.clear(),
+            (_, b"\n" | b"\r\n") => return Ok(head),
             _ => {}
         }
     }

@@ -5,9 +5,9 @@ mod download;
 mod gguf_writer;
 mod safetensors;
 
+use nibiru_host::platform;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::ErrorKind;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -91,9 +91,8 @@ fn install(release: &Release<'_>, work: &Path, target: &Path, hub: &Hub, job: &J
     let draft = work.join("converted.gguf");
     fs::remove_file(&draft).ok();
     // Better to refuse now than after gigabytes. Some file systems do not know their size.
-    if let Some(disk) = rustix::fs::statvfs(work).ok().filter(|disk| disk.f_blocks > 0) {
-        let missing =
-            space_to_come(release, work).saturating_sub(disk.f_bavail.saturating_mul(disk.f_frsize));
+    if let Some(free) = nibiru_host::platform::free_bytes(work) {
+        let missing = space_to_come(release, work).saturating_sub(free);
         if missing > 0 {
             return Err(Fault::DiskFull { folder: work.parent().unwrap_or(work).to_owned(), missing });
         }
@@ -126,10 +125,10 @@ fn lock(path: &Path, job: &Job) -> Result<File> {
 }
 
 pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Fault::io(path))
+    nibiru_host::file::create_private_dir(path).map_err(Fault::io(path))
 }
 
 /// For reading and appending; made if it is missing.
 fn open_private(path: &Path) -> Result<File> {
-    File::options().read(true).append(true).create(true).mode(0o600).open(path).map_err(Fault::io(path))
+    platform::private_options().read(true).append(true).create(true).open(path).map_err(Fault::io(path))
 }

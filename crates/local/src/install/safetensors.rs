@@ -1,9 +1,9 @@
 //! Reads bf16 tensors from safetensors files a few rows at a time.
 
+use nibiru_host::platform;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -61,6 +61,8 @@ impl Stored {
 
 fn read(path: &Path, offset: u64, length: usize) -> Result<Vec<u8>> {
     let mut bytes = vec![0; length];
-    File::open(path).and_then(|file| file.read_exact_at(&mut bytes, offset)).map_err(Fault::io(path))?;
+    File::open(path)
+        .and_then(|file| platform::read_exact_at(&file, &mut bytes, offset))
+        .map_err(Fault::io(path))?;
     Ok(bytes)
 }

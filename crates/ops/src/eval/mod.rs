@@ -7,6 +7,7 @@ mod statistics;
 mod task;
 mod trial;
 
+use nibiru_host::platform;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -35,7 +36,7 @@ impl Bench {
         }
         let parent = config.places.env.path("TMPDIR").unwrap_or_else(|| "/tmp".into()).canonicalize()?;
         let scratch = tempfile::Builder::new().prefix("eval-").tempdir_in(parent)?;
-        std::fs::set_permissions(&scratch, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        std::fs::set_permissions(&scratch, platform::permissions(0o700))?;
         Ok(Self { config, program, scratch })
     }
 

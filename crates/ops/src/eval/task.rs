@@ -1,8 +1,8 @@
 //! A task is a folder: `prompt.md`, `files/`, a check, and perhaps `solution.sh` and `tags`.
 
+use nibiru_host::platform;
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -112,7 +112,7 @@ impl Task {
             ensure!(size <= MAX_BYTES, "it is larger than {} MB", MAX_BYTES >> 20);
             let bytes =
                 file::read(&path, MAX_BYTES).with_context(|| format!("cannot read {}", path.display()))?;
-            let is_executable = about.permissions().mode() & 0o111 != 0;
+            let is_executable = platform::mode(&about) & 0o111 != 0;
             task.files.insert(path.strip_prefix(folder)?.to_owned(), TaskFile { bytes, is_executable });
         }
         ensure!(!task.prompt().is_empty(), "it needs a {PROMPT} that says what to do");
@@ -137,7 +137,7 @@ impl Task {
             let (path, mode) = (folder.join(name), if *is_executable { 0o700 } else { 0o600 });
             file::create_private_dir(path.parent().unwrap_or(folder))
                 .and_then(|()| fs::write(&path, bytes))
-                .and_then(|()| fs::set_permissions(&path, PermissionsExt::from_mode(mode)))
+                .and_then(|()| fs::set_permissions(&path, platform::permissions(mode)))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! One try at one task: `nibiru -p` in a copy, with a home of its own, and then the check.
 
-use std::os::unix::fs::symlink;
+use nibiru_host::platform::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 

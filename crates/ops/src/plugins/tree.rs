@@ -1,15 +1,15 @@
 //! Copies and swaps a stranger's folder. A copy holds only folders, files, and links that stay inside it.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use nibiru_config::PluginStore;
-use nibiru_host::file;
 use nibiru_host::file::unless_missing;
+use nibiru_host::{file, platform};
 use tempfile::TempDir;
 
 const MAX_ENTRIES: usize = 100_000;
@@ -105,7 +105,7 @@ impl Copier {
         match real.strip_prefix(&self.root) {
             Ok(within) if from.is_symlink() => {
                 let up: PathBuf = place.iter().skip(1).map(|_| "..").collect();
-                symlink(Path::new(".").join(up).join(within), &target)?;
+                platform::symlink(Path::new(".").join(up).join(within), &target)?;
             }
             _ if self.is_checkout && real.is_dir() && names(&real)?.is_empty() => {
                 self.left_out.push(place.into())
@@ -127,8 +127,10 @@ impl Copier {
 
 fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let mut source = file::open(from)?;
-    let mode = 0o600 | (source.metadata()?.permissions().mode() & 0o100);
-    io::copy(&mut source, &mut OpenOptions::new().write(true).create_new(true).mode(mode).open(to)?).map(drop)
+    let mode = 0o600 | (platform::mode(&source.metadata()?) & 0o100);
+    let mut copy = platform::private_options().write(true).create_new(true).open(to)?;
+    copy.set_permissions(platform::permissions(mode))?;
+    io::copy(&mut source, &mut copy).map(drop)
 }
 
 fn names(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
@@ -140,7 +142,7 @@ fn names(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
 /// Whether two copies have the same names, contents, links and programs.
 pub(super) fn is_same(one: &Path, other: &Path) -> io::Result<bool> {
     let (first, second) = (one.symlink_metadata()?, other.symlink_metadata()?);
-    if first.permissions().mode() != second.permissions().mode() {
+    if first.file_type() != second.file_type() || platform::mode(&first) != platform::mode(&second) {
         return Ok(false);
     }
     if first.is_symlink() {

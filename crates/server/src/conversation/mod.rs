@@ -7,8 +7,10 @@ use std::collections::{HashMap, VecDeque};
 
 use futures_util::future::BoxFuture;
 use nibiru_agent::{Event as AgentEvent, Session, SessionChoice, StartError};
-use nibiru_protocol::{CloseReason, Command, Ending, Event, McpCommand, Prompt, RequestError, Switch, TurnReport};
 use nibiru_protocol::request::Run;
+use nibiru_protocol::{
+    CloseReason, Command, Ending, Event, McpCommand, Prompt, RequestError, Switch, TurnReport,
+};
 use serde_json::Value;
 
 use crate::clients::{Caller, Clients};

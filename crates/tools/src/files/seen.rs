@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
@@ -211,7 +210,7 @@ impl Stamp {
     /// The change time, unlike the modification time, cannot be set back.
     fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
-        let changed_ns = i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec());
+        let changed_ns = nibiru_host::platform::stamp(&metadata).changed_ns;
         Some(Self { size: metadata.len(), changed_ns })
     }
 }

@@ -1,8 +1,8 @@
 //! Keeps the two ends of a command's output in memory, and the whole of it in a file when that is needed.
 
+use nibiru_host::platform;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::screen::{Screen, readable};
@@ -49,7 +49,7 @@ impl Capture {
         }
         let (start, room) = (self.settled, FILE_LIMIT.saturating_sub(self.settled) as usize);
         if room > 0 {
-            self.write(|file| file.write_all_at(&old[..old.len().min(room)], start));
+            self.write(|file| platform::write_all_at(file, &old[..old.len().min(room)], start));
         }
         self.settled += old.len() as u64;
     }
@@ -63,7 +63,7 @@ impl Capture {
         end.extend_from_slice(&self.screen.text);
         let start = self.settled.min(FILE_LIMIT);
         self.write(|file| {
-            file.write_all_at(&end, start).and_then(|()| file.set_len(start + end.len() as u64))
+            platform::write_all_at(file, &end, start).and_then(|()| file.set_len(start + end.len() as u64))
         });
     }
 
@@ -122,7 +122,7 @@ impl Capture {
 
 fn create_private(path: &Path) -> io::Result<File> {
     nibiru_host::file::create_private_dir(path.parent().unwrap_or(path))?;
-    File::options().write(true).create_new(true).mode(0o600).open(path)
+    platform::private_options().write(true).create_new(true).open(path)
 }
 
 /// At most `room` bytes from the start, in whole lines unless that would lose more than half.

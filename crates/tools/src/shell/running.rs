@@ -1,13 +1,12 @@
 //! A command while it runs, in the foreground or the background.
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nibiru_host::process::{self, Child, Pipe, Program};
+use nibiru_host::process::{Child, Pipe, Program};
 use nibiru_host::sandbox::Confinement;
+use nibiru_host::{platform, process};
 use tokio::time::{Instant, sleep_until};
 
 use super::capture::Capture;
@@ -80,7 +79,7 @@ impl Running {
         let report = self.report.rest();
         let mut parts = report[..report.len().min(REPORT_LIMIT)].split(|byte| *byte == 0);
         self.capture.push(parts.next().unwrap_or_default());
-        let cwd = parts.next().map(|line| OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(line)).into());
+        let cwd = parts.next().map(|line| platform::os_str(line.strip_suffix(b"\n").unwrap_or(line)).into());
         Ended { capture: self.capture, cwd }
     }
 

@@ -1,8 +1,7 @@
 //! Turns terminal output into the text that a terminal would be left showing.
 
-/// Longer than any title or link. Past it an unclosed sequence is taken for stray bytes.
-const SEQUENCE_LIMIT: usize = 2048;
-const ESCAPE: u8 = 0x1b;
+use nibiru_host::escapes::{Scanner, Token};
+
 const BACKSPACE: u8 = 0x08;
 
 /// The text without colour codes, redraws and control characters.
@@ -21,43 +20,37 @@ pub(super) fn readable(bytes: &[u8]) -> String {
 pub(super) struct Screen {
     /// The owner may take bytes off the front; those can no longer be redrawn.
     pub(super) text: Vec<u8>,
-    state: State,
+    scanner: Scanner,
     /// The cursor is at the start of the last line, so the next text replaces that line.
     returned: bool,
 }
 
-#[derive(Default, Clone, Copy, PartialEq)]
-enum State {
-    #[default]
-    Text,
-    Escape,
-    /// `ESC [`, with its first number.
-    Control(usize),
-    /// A title, link or picture, with its length so far.
-    String(usize),
-}
-
 impl Screen {
     /// Chunks may be cut anywhere.
-    pub(super) fn feed(&mut self, mut bytes: &[u8]) {
-        let has_nul = memchr::memchr(0, bytes).is_some();
-        while !bytes.is_empty() {
-            if self.state == State::Text {
-                let plain = memchr::memchr3(ESCAPE, b'\r', BACKSPACE, bytes).unwrap_or(bytes.len());
-                if has_nul {
-                    // `find -print0` stays legible, and the saved file is not taken for binary.
-                    let spaced = bytes[..plain].iter().map(|&byte| if byte == 0 { b' ' } else { byte });
-                    self.write(&spaced.collect::<Vec<_>>());
-                } else {
-                    self.write(&bytes[..plain]);
-                }
-                bytes = &bytes[plain..];
+    pub(super) fn feed(&mut self, bytes: &[u8]) {
+        let mut scanner = std::mem::take(&mut self.scanner);
+        scanner.feed(bytes, |token| match token {
+            Token::Text(text) => self.take_text(text),
+            Token::Control { action, params } => {
+                self.control(action, params.iter().flatten().next().map_or(0, |first| usize::from(*first)))
             }
-            if let Some((&byte, rest)) = bytes.split_first() {
-                self.state = self.step(byte);
-                bytes = rest;
+            _ => {}
+        });
+        self.scanner = scanner;
+    }
+
+    fn take_text(&mut self, mut text: &[u8]) {
+        while let Some(at) = memchr::memchr3(b'\r', BACKSPACE, 0, text) {
+            self.write(&text[..at]);
+            match text[at] {
+                b'\r' => self.returned = true,
+                BACKSPACE => self.erase_character(),
+                // `find -print0` stays legible, and the saved file is not taken for binary.
+                _ => self.write(b" "),
             }
+            text = &text[at + 1..];
         }
+        self.write(text);
     }
 
     fn write(&mut self, plain: &[u8]) {
@@ -67,35 +60,12 @@ impl Screen {
         self.text.extend_from_slice(plain);
     }
 
-    fn step(&mut self, byte: u8) -> State {
-        match (self.state, byte) {
-            (_, ESCAPE) => return State::Escape,
-            (State::Escape, b'[') => return State::Control(0),
-            (State::Escape, b']' | b'P' | b'_' | b'^' | b'X') => return State::String(0),
-            (State::Escape, 0x20..=0x2f) => return State::Escape,
-            (State::Control(number), b'0'..=b'9') => {
-                return State::Control(number.saturating_mul(10).saturating_add(usize::from(byte - b'0')));
-            }
-            (State::Control(_), 0x20..=0x3f) => return self.state,
-            (State::Control(number), 0x40..=0x7e) => self.control(byte, number),
-            (_, b'\n') => self.write(b"\n"),
-            (State::String(length), _) if byte != 0x07 && length < SEQUENCE_LIMIT => {
-                return State::String(length + 1);
-            }
-            (_, b'\r') => self.returned = true,
-            (_, BACKSPACE) => self.erase_character(),
-            (_, 0x80..) => self.write(&[byte]),
-            _ => {}
-        }
-        State::Text
-    }
-
-    fn control(&mut self, action: u8, number: usize) {
+    fn control(&mut self, action: char, number: usize) {
         match action {
-            b'G' if number <= 1 => self.returned = true,
-            b'K' if number > 0 || self.returned => self.erase_line(),
+            'G' if number <= 1 => self.returned = true,
+            'K' if number > 0 || self.returned => self.erase_line(),
             // Programs move up in order to draw those lines again.
-            b'A' | b'F' => {
+            'A' | 'F' => {
                 let mut line_ends = memchr::memrchr_iter(b'\n', &self.text);
                 if let Some(end) = line_ends.nth(number.max(1) - 1) {
                     self.text.truncate(end);

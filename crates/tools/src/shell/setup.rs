@@ -1,14 +1,12 @@
 //! The user's aliases, functions and variables, captured once from their start-up files.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ffi::OsStr;
 use std::ops::Bound;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nibiru_host::Env;
 use nibiru_host::process::{End, Spec, find_program, run};
+use nibiru_host::{Env, platform};
 
 use super::dialect::Interpreter;
 
@@ -86,7 +84,7 @@ impl Setup {
                 b"p" => setup.function_path = text(),
                 b"b" => drop(setup.builtins.insert(name)),
                 b"v" if !OWN_VARIABLES.contains(&name.as_str()) && inherited.get(&name) != Some(&text()) => {
-                    setup.variables.set(name, OsStr::from_bytes(value));
+                    setup.variables.set(name, platform::os_str(value));
                 }
                 _ => {}
             }

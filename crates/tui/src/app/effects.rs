@@ -1,12 +1,11 @@
 //! What needs the terminal itself: lending it out, and leaving it.
 
 use std::io;
-use std::io::IsTerminal;
-use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use nibiru_host::process::find_program;
+use nibiru_host::signals::Signal;
 use nibiru_protocol::request::Run;
 use nibiru_protocol::{CloseReason, Command, Message};
 
@@ -73,7 +72,7 @@ async fn impatience(terminal: &mut crate::terminal::Terminal) {
         match terminal.next().await {
             Ok(Input::Key(key)) if key == KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL) => return,
             // A terminal that has hung up says so for ever.
-            Ok(Input::End(1)) | Err(_) => std::future::pending().await,
+            Ok(Input::End(Signal::HangUp)) | Err(_) => std::future::pending().await,
             Ok(Input::End(_)) => return,
             Ok(_) => {}
         }
@@ -97,18 +96,12 @@ fn farewell(ui: &mut Ui) {
     ui.say(text.join("\n"));
 }
 
-/// The variable may hold arguments, as `code --wait` does, so a shell reads it.
 async fn edit(path: &Path, ui: &Ui) -> Result<(), String> {
     let env = &ui.env;
     let installed = || ["nano", "vi"].into_iter().find(|name| find_program(name, env).is_some());
     let editor =
         env.get("VISUAL").or(env.get("EDITOR")).or_else(installed).ok_or("Set EDITOR to your editor.")?;
-    let mut command = tokio::process::Command::new("/bin/sh");
-    command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(path).env_clear().envs(env.iter());
-    if !io::stdin().is_terminal() {
-        command.stdin(io::stdout().as_fd().try_clone_to_owned().map_err(|error| error.to_string())?);
-    }
-    match command.status().await {
+    match nibiru_host::terminal::edit(editor, path, env).await {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{editor}` failed ({status}), so its changes are not used.")),
         Err(error) => Err(format!("Cannot start `{editor}`: {error}")),

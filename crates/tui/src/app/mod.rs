@@ -109,7 +109,7 @@ impl App {
             tokio::select! {
                 biased;
                 input = self.terminal.next(), if held_until.is_none() => match input? {
-                    Input::End(signal) => return Ok(u8::try_from(128 + signal).unwrap_or(1)),
+                    Input::End(signal) => return Ok(u8::try_from(signal.exit_code()).unwrap_or(1)),
                     input => {
                         self.input(input);
                         self.next_frame = Some(Instant::now());

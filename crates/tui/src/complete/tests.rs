@@ -82,7 +82,7 @@ fn the_menu_stays_out_of_the_way() {
         prompt.press(script);
         assert_eq!(prompt.menu().is_empty(), script != "/cost", "{script}");
         prompt.editor.take();
-        prompt.completer.update(&mut prompt.editor);
+        prompt.completer.update(&prompt.editor);
     }
 }
 

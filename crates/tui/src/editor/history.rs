@@ -1,12 +1,12 @@
 //! Past prompts: one JSON object a line, in a file that all sessions share.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::fs::File;
+use std::io;
+use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use nibiru_host::file;
+use nibiru_host::{file, platform};
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
@@ -124,10 +124,11 @@ impl Store {
         // Where folders cannot be locked, the line is still added in one write.
         let lock = File::open(folder)?;
         lock.lock().ok();
-        let mut file =
-            OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(&self.file)?;
+        let mut file = platform::private_options().read(true).append(true).create(true).open(&self.file)?;
         let (size, mut last) = (file.metadata()?.len(), [b'\n']);
-        file.read_at(&mut last, size.saturating_sub(1))?;
+        if size > 0 {
+            platform::read_exact_at(&file, &mut last, size - 1)?;
+        }
         // A line that a crash left unfinished must not spoil this one.
         let line = format!("{}{line}\n", if last == [b'\n'] { "" } else { "\n" });
         file.write_all(line.as_bytes())?;

@@ -1,5 +1,6 @@
 //! Turns the terminal's bytes into keys and replies. crossterm's reader is not used because it takes
-//! the answer to a colour query for typing, and blocks while it waits for other answers.
+//! the answer to a colour query for typing, and blocks while it waits for other answers. termina's parser drops the terminal's
+//! name and xterm's modified keys, and takes two quick presses of Esc for one.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 

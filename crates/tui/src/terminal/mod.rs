@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::KeyEvent;
 use nibiru_host::Env;
-use rustix::process::{Signal, kill_current_process_group};
+use nibiru_host::signals::Signal;
 
 use crate::text::Line;
 use crate::view::View;
@@ -44,8 +44,8 @@ pub(crate) enum Input {
     Reply(Reply),
     /// The size changed, or the process was continued.
     Repaint,
-    /// The process was told to end, by the signal with this number.
-    End(i32),
+    /// The process was told to end.
+    End(Signal),
 }
 
 pub(crate) struct Terminal {
@@ -167,7 +167,7 @@ impl Terminal {
 
     /// Stops the job as Ctrl+Z does in a shell, and returns after `fg`.
     pub(crate) async fn suspend(&mut self) -> io::Result<()> {
-        Ok(self.lend(async { kill_current_process_group(Signal::TSTP) }).await??)
+        self.lend(async { nibiru_host::terminal::suspend() }).await?
     }
 
     fn return_inline(&mut self) -> io::Result<String> {
@@ -199,10 +199,6 @@ impl Drop for Terminal {
 }
 
 fn measure() -> Size {
-    match rustix::termios::tcgetwinsize(rustix::stdio::stdout()) {
-        Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
-            Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
-        }
-        _ => Size { columns: 80, rows: 24 },
-    }
+    let (columns, rows) = nibiru_host::terminal::size().unwrap_or((80, 24));
+    Size { columns, rows }
 }

@@ -6,8 +6,7 @@ use std::sync::{Mutex, MutexGuard, Once};
 
 use nibiru_host::lock;
 use nibiru_host::stdout::Unbuffered;
-use rustix::stdio::stdout;
-use rustix::termios::{self, OptionalActions, Termios};
+use nibiru_host::terminal::LineSettings;
 
 /// A switch, as the sequences that turn it on and off.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +20,7 @@ pub(super) const ALTERNATE_SCREEN: Switch = Switch("\x1b[?1049h\x1b[H", "\x1b[?1
 
 struct State {
     /// The user's line settings, while ours are in force.
-    saved: Option<Termios>,
+    saved: Option<LineSettings>,
     switches: Vec<Switch>,
 }
 
@@ -39,13 +38,10 @@ pub(super) fn enter() -> io::Result<()> {
         Some(saved) => saved,
         None => {
             write(&state.switches.iter().map(|switch| switch.0).collect::<String>())?;
-            termios::tcgetattr(stdout())?
+            LineSettings::current()?
         }
     };
-    let mut raw = saved.clone();
-    raw.make_raw();
-    state.saved = Some(saved);
-    Ok(termios::tcsetattr(stdout(), OptionalActions::Now, &raw)?)
+    state.saved.insert(saved).enter_raw_mode()
 }
 
 /// Gives the terminal back as it was found. It may be gone by now, so errors are dropped.
@@ -54,7 +50,7 @@ pub(super) fn leave() {
     let Some(saved) = state.saved.take() else { return };
     let off: String = state.switches.iter().rev().map(|switch| switch.1).collect();
     let _ = write(&format!("{off}\x1b[m\x1b[?25h"));
-    let _ = termios::tcsetattr(stdout(), OptionalActions::Now, &saved);
+    let _ = saved.restore();
 }
 
 pub(super) fn is_entered() -> bool {
@@ -102,7 +98,7 @@ mod tests {
 
     use rustix::fs::{Mode, OFlags};
     use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-    use rustix::termios::LocalModes;
+    use rustix::termios::{self, LocalModes};
 
     use super::*;
 

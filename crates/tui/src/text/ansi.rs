@@ -1,41 +1,40 @@
 //! Reads the output of the user's status-line command.
 
-use super::clean::escape_length;
 use super::style::ATTRIBUTES;
 use super::{Color, Line, Span, Style, Theme};
+use nibiru_host::escapes::{self, Params, Token};
 
 /// The lines of `output` with their colours, attributes and links. Every other sequence is dropped.
 pub fn parse_ansi(output: &str, theme: &Theme) -> Vec<Line> {
-    let (mut style, mut link) = (Style::PLAIN, "");
+    let (mut style, mut link) = (Style::PLAIN, String::new());
     let mut lines = Vec::new();
-    for mut rest in output.lines() {
+    for text in output.lines() {
         let mut line = Line::default();
-        loop {
-            let (text, escaped) = rest.split_at(rest.find('\x1b').unwrap_or(rest.len()));
-            line.push_span(&Span::new(text, theme.fit(style)).linked(if theme.plain { "" } else { link }));
-            if escaped.is_empty() {
-                break;
+        escapes::scan(text.as_bytes(), |token| match token {
+            Token::Text(text) | Token::Unclosed(text) => {
+                line.push_span(
+                    &Span::new(String::from_utf8_lossy(text), theme.fit(style)).linked(if theme.plain {
+                        ""
+                    } else {
+                        &link
+                    }),
+                );
             }
-            let (sequence, after) = escaped.split_at(escape_length(escaped));
-            rest = after;
-            if let Some(codes) = sequence.strip_prefix("\x1b[").and_then(|body| body.strip_suffix('m')) {
-                apply(codes, &mut style);
-            } else if let Some((_, url)) =
-                sequence.strip_prefix("\x1b]8;").and_then(|body| body.split_once(';'))
-            {
-                link = url.trim_end_matches('\x07').trim_end_matches("\x1b\\");
+            Token::Control { action: 'm', params } => apply(params, &mut style),
+            Token::Command([b'8', b';', rest @ ..]) => {
+                link = String::from_utf8_lossy(rest).split_once(';').map_or("", |(_, url)| url).to_owned()
             }
-        }
+            _ => {}
+        });
         lines.push(line);
     }
     lines
 }
 
-fn apply(codes: &str, style: &mut Style) {
-    let mut fields = codes.split(';');
-    while let Some(field) = fields.next() {
-        let mut parts: Vec<&str> = field.split(':').collect();
-        let Some(code) = number(parts.remove(0)) else { continue };
+fn apply(params: &Params, style: &mut Style) {
+    let mut fields = params.iter();
+    while let Some([code, parts @ ..]) = fields.next() {
+        let Ok(code) = u8::try_from(*code) else { continue };
         match code {
             0 => *style = Style::PLAIN,
             30..=37 => style.fg = Color::Indexed(code - 30),
@@ -46,10 +45,11 @@ fn apply(codes: &str, style: &mut Style) {
             49 => style.bg = Color::Default,
             38 | 48 | 58 => {
                 // The colon form may name a colour space before the red.
-                if parts.len() == 5 {
-                    parts.remove(1);
-                }
-                let color = if parts.is_empty() { color(&mut fields) } else { color(&mut parts.into_iter()) };
+                let color = match parts {
+                    [] => color(fields.by_ref().flatten()),
+                    [kind, _, rest @ ..] if rest.len() == 3 => color([kind].into_iter().chain(rest)),
+                    parts => color(parts.iter()),
+                };
                 match (code, color) {
                     (38, Some(color)) => style.fg = color,
                     (48, Some(color)) => style.bg = color,
@@ -58,7 +58,7 @@ fn apply(codes: &str, style: &mut Style) {
             }
             _ => {
                 for (attribute, on, off) in ATTRIBUTES {
-                    if code == off || (code == on && parts == ["0"]) {
+                    if code == off || (code == on && parts == [0]) {
                         style.attributes &= !attribute;
                     } else if code == on {
                         style.attributes |= attribute;
@@ -69,15 +69,11 @@ fn apply(codes: &str, style: &mut Style) {
     }
 }
 
-fn color<'a>(fields: &mut impl Iterator<Item = &'a str>) -> Option<Color> {
-    let mut next = || number(fields.next()?);
+fn color<'a>(mut fields: impl Iterator<Item = &'a u16>) -> Option<Color> {
+    let mut next = || u8::try_from(*fields.next()?).ok();
     match next()? {
         5 => Some(Color::Indexed(next()?)),
         2 => Some(Color::Rgb(next()?, next()?, next()?)),
         _ => None,
     }
-}
-
-fn number(field: &str) -> Option<u8> {
-    if field.is_empty() { Some(0) } else { field.parse().ok() }
 }

@@ -1,8 +1,8 @@
 //! Works out every file's new bytes before any is touched, then changes all of them or none.
 
+use nibiru_host::platform;
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use nibiru_host::file::{self, FileChange};
@@ -168,8 +168,7 @@ impl<'a> Plan<'a> {
         if index == self.files.len() {
             let missing = real_path.ancestors().skip(1).take_while(|folder| !folder.exists());
             let missing_folders = missing.map(Path::to_owned).collect();
-            let old_mode =
-                fs::metadata(&path).ok().map(|it| Permissions::from_mode(it.permissions().mode() & 0o777));
+            let old_mode = fs::metadata(&path).ok().map(|it| platform::permissions(platform::mode(&it)));
             let old = Current::load(path, self.seen).map_err(unreadable)?;
             self.files.push(Planned {
                 real_path,

@@ -1,12 +1,11 @@
 //! One server's tokens, in a file that only its owner can read.
 
-use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
 use nibiru_config::Remote;
-use nibiru_host::file;
+use nibiru_host::{file, platform};
 use rmcp::transport::{AuthError, CredentialRefreshGuard, CredentialStore, StoredCredentials};
 use serde::{Deserialize, Serialize};
 
@@ -123,10 +122,9 @@ impl CredentialStore for Tokens {
 
     /// A refresh token may work only once, so sessions take turns.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        use std::os::unix::fs::OpenOptionsExt;
         let path = self.lock_file();
         let locked = tokio::task::spawn_blocking(move || {
-            let file = File::options().create(true).append(true).mode(0o600).open(path)?;
+            let file = platform::private_options().create(true).append(true).open(path)?;
             file.lock().map(|()| file)
         });
         let file = locked.await.map_err(io::Error::other).flatten().map_err(|error| self.problem(error))?;

@@ -1,0 +1,76 @@
+//! The signals that this process listens for.
+
+use std::io;
+use std::task::Poll;
+
+use rustix::process::Signal as Raw;
+use tokio::signal::unix::{self, SignalKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    HangUp,
+    Interrupt,
+    Quit,
+    Terminate,
+    BrokenPipe,
+    Resize,
+    Continue,
+}
+
+pub struct Signals(Vec<(Signal, unix::Signal)>);
+
+impl Signal {
+    /// As a shell reports a process that it has ended.
+    pub fn exit_code(self) -> i32 {
+        128 + self.number()
+    }
+
+    fn number(self) -> i32 {
+        let raw = match self {
+            Self::HangUp => Raw::HUP,
+            Self::Interrupt => Raw::INT,
+            Self::Quit => Raw::QUIT,
+            Self::Terminate => Raw::TERM,
+            Self::BrokenPipe => Raw::PIPE,
+            Self::Resize => Raw::WINCH,
+            Self::Continue => Raw::CONT,
+        };
+        raw.as_raw()
+    }
+
+    fn listen(self) -> io::Result<unix::Signal> {
+        unix::signal(SignalKind::from_raw(self.number()))
+    }
+}
+
+impl Signals {
+    /// Of several that have come, the first in `wanted` is given first.
+    pub fn listen(wanted: &[Signal]) -> io::Result<Self> {
+        wanted.iter().map(|signal| Ok((*signal, signal.listen()?))).collect::<io::Result<_>>().map(Self)
+    }
+
+    /// Those that end a run which has no terminal of its own.
+    pub fn that_end_a_run() -> io::Result<Self> {
+        Self::listen(&[Signal::Interrupt, Signal::Terminate, Signal::HangUp])
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Signal {
+        std::future::poll_fn(|context| {
+            let fired = self
+                .0
+                .iter_mut()
+                .find_map(|(signal, listener)| listener.poll_recv(context).is_ready().then_some(*signal));
+            fired.map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
+    }
+
+    /// Drops any of this kind that has come so far.
+    pub fn forget(&mut self, unwanted: Signal) -> io::Result<()> {
+        for (_, listener) in self.0.iter_mut().filter(|(signal, _)| *signal == unwanted) {
+            *listener = unwanted.listen()?;
+        }
+        Ok(())
+    }
+}
