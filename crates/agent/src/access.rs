@@ -10,10 +10,10 @@ use nibiru_policy::{
 use nibiru_protocol::Decision;
 use serde_json::Value;
 
+use crate::guards::guards_in_worktree;
 use crate::permissions::Permissions;
 use crate::role::Role;
 use crate::session_config::SessionConfig;
-use crate::worktree::guards_in_worktree;
 
 pub(crate) struct Access {
     pub session: Arc<Permissions>,

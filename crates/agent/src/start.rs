@@ -19,6 +19,7 @@ use crate::base::Base;
 use crate::choice::ModelChoice;
 use crate::driver::Driver;
 use crate::events::{Events, Overview};
+use crate::guards::guards_in_worktree;
 use crate::inbox::Incoming;
 use crate::journal::Journal;
 use crate::loaded::Loaded;
@@ -27,7 +28,6 @@ use crate::role::Role;
 use crate::session_config::SessionConfig;
 use crate::tool_names::STRUCTURED_OUTPUT;
 use crate::workplace::{Origin, Workplace};
-use crate::worktree::guards_in_worktree;
 use crate::{StartError, history, tasks, tools};
 
 /// A running session. Dropping `commands` closes it.
