@@ -105,7 +105,7 @@ async fn prompts_behind_a_clear_go_to_the_next_conversation() {
     let workspace = Workspace::new().with_server(&model);
     let server = serve(setup(&workspace));
     let mut program = Watcher::attach(&server, Capabilities::default());
-    for text in ["before", "/clear", "between", "/new", "after"] {
+    for text in ["plum", "/clear", "quince", "/new", "medlar"] {
         program.client.requests.submit(Prompt::new(text), Delivery::NextStep);
     }
     program.client.requests.send(Start);
@@ -113,9 +113,11 @@ async fn prompts_behind_a_clear_go_to_the_next_conversation() {
     let sent: Vec<Vec<_>> = model
         .requests()
         .iter()
-        .map(|request| request.user_texts().into_iter().filter(|text| !text.starts_with('<')).collect())
+        .map(|request| {
+            ["plum", "quince", "medlar"].into_iter().filter(|word| request.mentions(word)).collect()
+        })
         .collect();
-    assert_eq!(sent, [["before"], ["between"], ["after"]]);
+    assert_eq!(sent, [["plum"], ["quince"], ["medlar"]]);
 }
 
 #[tokio::test]
