@@ -38,4 +38,5 @@ mod support;
 mod trust;
 mod turn;
 mod usage;
+mod workbench;
 mod worktrees;

@@ -66,6 +66,7 @@ mod start_error;
 mod step;
 mod subagent;
 mod tasks;
+mod test_command;
 #[cfg(test)]
 mod tests;
 mod text;

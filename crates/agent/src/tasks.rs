@@ -38,7 +38,7 @@ pub(crate) fn registry(
             return;
         }
         let owner = task.about.owner.as_ref().map_or_else(|| Some(main.clone()), |id| subagents.inbox_of(id));
-        let wakes = may_wake && task.status != TaskStatus::Killed;
+        let wakes = (may_wake || task.about.is_overdue) && task.status != TaskStatus::Killed;
         if let Some(owner) = owner {
             owner.post(Incoming::Note { source: Source::task_ended(), text: task.notification(), wakes });
         }

@@ -7,6 +7,7 @@ pub mod escapes;
 pub mod file;
 mod listing;
 pub mod platform;
+pub mod ports;
 pub mod process;
 pub mod sandbox;
 mod secret_input;

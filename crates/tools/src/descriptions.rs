@@ -6,5 +6,4 @@ macro_rules! embed {
     };
 }
 
-pub const DESCRIPTIONS: &[(&str, &str)] =
-    embed!(Bash Edit Glob Grep NotebookEdit PowerShell Read TaskStop WebFetch WebSearch Write apply_patch);
+pub const DESCRIPTIONS: &[(&str, &str)] = embed!(Bash Edit Glob Grep NotebookEdit PowerShell Read TaskStop Wait WebFetch WebSearch Write apply_patch);

@@ -32,6 +32,11 @@ pub trait Tool: Send + Sync {
         true
     }
 
+    /// The fields of the input that are paths. A leading `~` in them is expanded before hooks and rules see the call.
+    fn path_fields(&self) -> &[&str] {
+        &[]
+    }
+
     /// Markdown, for the model.
     fn description(&self) -> &str;
 

@@ -143,7 +143,14 @@ impl Context {
     }
 
     fn tell_outside_changes(&self) -> Result<(), Ending> {
-        match self.list_paths(self.seen.changed_outside().iter()).as_str() {
+        let (stale, changed) = (self.seen.changed_outside(), self.changed_by_commands.take());
+        // Both lists are sorted. A small model has no room for this one.
+        let others = self.list_paths(changed.iter().filter(|path| stale.binary_search(path).is_err()));
+        if !others.is_empty() && !self.model.is_compact() {
+            self.journal
+                .remind(Source::Reminder("changed".into()), &format!("Your commands changed:\n{others}"))?;
+        }
+        match self.list_paths(stale.iter()).as_str() {
             "" => Ok(()),
             paths => self.journal.remind(
                 Source::Reminder("changed outside".into()),

@@ -43,6 +43,8 @@ pub(crate) struct Context {
     shell: Shell,
     seen: Arc<SeenFiles>,
     touched: Arc<PathSet>,
+    /// Since the last step.
+    pub changed_by_commands: PathSet,
     side: Arc<SideRequests>,
     tasks: Tasks,
     hooks: Arc<Hooks>,
@@ -67,6 +69,7 @@ impl Context {
             shell: base.shell.clone(),
             seen: base.seen.clone(),
             touched: base.touched.clone(),
+            changed_by_commands: PathSet::default(),
             side: base.side.clone(),
             tasks: base.tasks.clone(),
             hooks,

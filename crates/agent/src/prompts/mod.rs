@@ -26,9 +26,18 @@ pub(crate) const STRUCTURE_MISSING: &str =
     "The program that runs you reads only structured output. Call StructuredOutput with your answer now.";
 pub(crate) const CHECK_FAILED: &str = "The user's check `{command}` fails after your changes:\n\n{output}\n\n\
     Fix the cause, not the check. If your changes are not the cause, say so in your answer.";
+pub(crate) const UNTESTED: &str = "You have edited code and run nothing since. If the change can be tested and the user has \
+    not ruled that out, run the narrowest fitting check now: this project seems to use `{command}`. Otherwise say that it is untested.";
+pub(crate) const UNFINISHED: &str =
+    "Your todo list has open items. Finish them, or say which are left and why.";
+pub(crate) const ANSWER_AGAIN: &str = "Then give your whole answer again, as only the last one counts.";
+pub(crate) const OVERDUE_ENDED: &str = "A command that was moved to the background was still running at the time limit, \
+    and has been ended. Give your whole answer again, and say what that leaves unknown.";
+pub(crate) const AFTER_FAILED_EDIT: &str =
+    "Not run, because an edit earlier in this reply failed. Fix that edit, and then send this command again.";
 pub(crate) const CIRCLING: &str = "You have now made the same attempt three times, with the same failure. \
     Another try will not differ. Read the error again and change your approach, or tell the user what blocks you. \
-    If you are waiting for something, sleep between tries.";
+    If you are waiting for a background command or a port, use Wait.";
 
 /// Replaces each `{name}` in one pass, so that a value is never taken for a placeholder.
 pub(crate) fn fill(template: &str, values: &[(&str, &str)]) -> String {

@@ -26,6 +26,8 @@ struct Batch {
     running: JoinSet<Passed>,
     done: Vec<Passed>,
     ending: Option<Ending>,
+    /// A later command would test or commit code that lacks the change.
+    has_failed_edit: bool,
 }
 
 impl Turn {
@@ -40,6 +42,12 @@ impl Turn {
             let is_over = batch.ending.is_some() || matches!(reply.stop, Stop::Refused { .. });
             if is_over || self.cancel.is_cancelled() {
                 batch.add(&agent, Passed::failed(describe(call), prompts::NOT_RUN));
+                continue;
+            }
+            if batch.has_failed_edit
+                && agent.toolbox.kinds().get(&describe(call).tool) == Some(&ToolKind::Command)
+            {
+                batch.add(&agent, Passed::failed(describe(call), prompts::AFTER_FAILED_EDIT));
                 continue;
             }
             let admitted =
@@ -71,6 +79,12 @@ impl Turn {
         let mut progress = Progress::Moving;
         for passed in &batch.done {
             self.tally.add_call(passed);
+            if passed.kind == ToolKind::Command {
+                self.agent
+                    .context
+                    .changed_by_commands
+                    .add(passed.result.changes.iter().map(|change| change.path.clone()));
+            }
             progress = self.repeats.add(&passed.input, &passed.result);
             if passed.kind == ToolKind::Answer && passed.result.is_error {
                 self.retries.structure += 1;
@@ -106,6 +120,11 @@ impl Batch {
             self.ending = passed.ending;
             return;
         }
+        self.has_failed_edit |= passed.result.is_error
+            && matches!(
+                agent.toolbox.kinds().get(&passed.result.tool),
+                Some(ToolKind::Edit | ToolKind::Patch)
+            );
         let failure = agent.gate.deliver(&passed).err();
         agent.base.stepper.show_result(&passed.result);
         self.ending = self.ending.take().or(failure).or(passed.ending.take());

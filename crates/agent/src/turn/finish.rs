@@ -4,7 +4,7 @@ use nibiru_config::HookEvent;
 use nibiru_model::{Error, ErrorKind, Reply, Stop};
 use nibiru_protocol::Ending;
 use nibiru_session::Source;
-use nibiru_tools::shell::TaskStatus;
+use nibiru_tools::shell::{Task, TaskStatus};
 use serde_json::json;
 
 use super::Turn;
@@ -21,6 +21,7 @@ const MAX_STOP_HOOK_ROUNDS: u32 = 8;
 pub(crate) struct Retries {
     pub checks: u32,
     pub structure: u32,
+    pub evidence: bool,
     empty: u32,
     cut_off: u32,
     pauses: u32,
@@ -44,8 +45,10 @@ impl Turn {
         if self.tally.structured_output.is_none() && !self.is_whole_answer(reply).await? {
             return Ok(false);
         }
-        let finished =
-            !self.awaits_subagents().await? && self.checks_pass().await? && self.hooks_agree().await?;
+        let finished = !self.awaits_tasks().await?
+            && self.has_evidence()?
+            && self.checks_pass().await?
+            && self.hooks_agree().await?;
         if !finished {
             self.tally.structured_output = None;
         }
@@ -94,22 +97,33 @@ impl Turn {
         Ok(false)
     }
 
-    /// Where no later turn could take a background subagent's report, this one waits for it.
-    async fn awaits_subagents(&mut self) -> Result<bool, Ending> {
-        let agent = &self.agent;
-        if agent.base.role.is_main() && !agent.base.config.setup.options.is_single_turn {
+    /// Where no later turn could take a subagent's report or a slow command's result, this one waits for it.
+    async fn awaits_tasks(&mut self) -> Result<bool, Ending> {
+        let base = &self.agent.base;
+        if base.role.is_main() && !base.config.setup.options.is_single_turn {
             return Ok(false);
         }
-        let is_working = || {
-            agent.base.tasks.list().iter().any(|task| {
-                let is_mine = task.about.owner.as_deref() == agent.base.role.id();
-                is_mine && task.about.agent_type.is_some() && task.status == TaskStatus::Running
-            })
+        let is_awaited = |task: &Task| {
+            task.about.owner.as_deref() == base.role.id()
+                && (task.about.agent_type.is_some() || task.about.is_overdue)
         };
-        while !agent.base.inbox.wants_a_turn() && is_working() {
-            self.unless_interrupted(agent.base.inbox.arrival()).await?;
+        let is_overdue = |task: &Task| is_awaited(task) && task.about.is_overdue;
+        // A server that was started in the foreground would never end.
+        let mut patience = std::pin::pin!(nibiru_host::time::sleep(base.shell.longest_timeout()));
+        loop {
+            let running = base.tasks.running();
+            if base.inbox.wants_a_turn() || !running.iter().any(is_awaited) {
+                return Ok(base.inbox.wants_a_turn());
+            }
+            tokio::select! {
+                arrived = self.unless_interrupted(base.inbox.arrival()) => arrived?,
+                () = &mut patience, if running.iter().any(is_overdue) => {
+                    base.tasks.stop_where(is_overdue).await;
+                    base.journal.remind(Source::Reminder("overdue".into()), prompts::OVERDUE_ENDED)?;
+                    return Ok(true);
+                }
+            }
         }
-        Ok(agent.base.inbox.wants_a_turn())
     }
 
     async fn hooks_agree(&mut self) -> Result<bool, Ending> {

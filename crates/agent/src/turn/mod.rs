@@ -4,6 +4,7 @@ mod ask;
 mod batch;
 mod checks;
 mod commands;
+mod evidence;
 mod finish;
 mod intake;
 mod opening;

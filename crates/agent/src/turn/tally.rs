@@ -22,11 +22,14 @@ pub(crate) struct Tally {
     pub steps: u32,
     calls: u32,
     last_check: Option<CheckRun>,
-    unchecked: bool,
+    /// Code has been edited, and nothing has run since.
+    pub unchecked: bool,
+    pub has_set_todos: bool,
+
     native_stop: Option<String>,
     pub failed_stop: Option<nibiru_model::Stop>,
     usage: Usage,
-    refusals: Vec<Refusal>,
+    pub refusals: Vec<Refusal>,
     changes: BTreeMap<PathBuf, FileChange>,
     started: Instant,
     api_time_before: Duration,
@@ -43,6 +46,7 @@ impl Tally {
             calls: 0,
             last_check: None,
             unchecked: false,
+            has_set_todos: false,
             native_stop: None,
             failed_stop: None,
             usage: Usage::default(),
@@ -63,6 +67,7 @@ impl Tally {
     pub(crate) fn add_call(&mut self, passed: &Passed) {
         let result = &passed.result;
         self.calls += 1;
+        self.has_set_todos |= passed.kind == nibiru_protocol::ToolKind::Todo;
         self.refusals.extend(passed.refusal.clone());
         for change in &result.changes {
             self.add_change(change);

@@ -22,6 +22,7 @@ pub(super) trait BlockingTool: Send + Sync + 'static {
     const DESCRIPTION: &str;
     const KIND: ToolKind;
     const IS_RARELY_USED: bool = false;
+    const PATH_FIELDS: &[&str] = &["file_path", "notebook_path", "path"];
     type Input: DeserializeOwned + JsonSchema + Send;
 
     fn intent(input: &Self::Input, cwd: &Path) -> Result<Intent, Failure>;
@@ -53,6 +54,10 @@ impl<T: BlockingTool> Tool for Blocking<T> {
 
     fn is_rarely_used(&self) -> bool {
         T::IS_RARELY_USED
+    }
+
+    fn path_fields(&self) -> &[&str] {
+        T::PATH_FIELDS
     }
 
     fn description(&self) -> &str {

@@ -55,6 +55,15 @@ enum Stop {
     Interrupted,
 }
 
+/// Why a command goes on in the background.
+#[derive(Clone, Copy)]
+enum Detached {
+    /// With the call's own timeout, if it has one.
+    OnRequest(Option<Duration>),
+    ByUser,
+    Overdue(Duration),
+}
+
 #[async_trait]
 impl Tool for CommandTool {
     fn name(&self) -> &str {
@@ -102,13 +111,7 @@ impl Tool for CommandTool {
         let may_detach = !env.is_on("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS");
         let named = input.timeout.filter(|ms| *ms >= 1.0).map(|ms| Duration::from_millis(ms as u64));
         if input.run_in_background == Some(true) && may_detach {
-            return Ok(self.detach(
-                running,
-                &input,
-                &context,
-                named,
-                "The command is running in the background",
-            ));
+            return Ok(self.detach(running, &input, &context, Detached::OnRequest(named)));
         }
         let timeout = timeout(named, env);
         let stop = tokio::select! {
@@ -118,13 +121,12 @@ impl Tool for CommandTool {
             () = nibiru_host::time::sleep(timeout) => Stop::TimedOut(timeout),
             () = context.cancel.cancelled() => Stop::Interrupted,
             () = context.background.cancelled(), if may_detach => {
-                return Ok(self.detach(running, &input, &context, None, "The user moved the command to the background"));
+                return Ok(self.detach(running, &input, &context, Detached::ByUser));
             }
         };
         match stop {
             Stop::TimedOut(_) if named.is_none() && may_detach && Line::new(&input.command).may_run_on() => {
-                let why = format!("Still running after {timeout:?}, the command was moved to the background");
-                let mut output = self.detach(running, &input, &context, None, &why);
+                let mut output = self.detach(running, &input, &context, Detached::Overdue(timeout));
                 output.structured["timedOutAfterMs"] = json!(timeout.as_millis());
                 return Ok(output);
             }
@@ -136,14 +138,14 @@ impl Tool for CommandTool {
 }
 
 impl CommandTool {
-    fn detach(
-        &self,
-        running: Running,
-        input: &Input,
-        context: &Context,
-        limit: Option<Duration>,
-        why: &str,
-    ) -> Output {
+    fn detach(&self, running: Running, input: &Input, context: &Context, how: Detached) -> Output {
+        let (why, limit) = match how {
+            Detached::OnRequest(limit) => ("The command is running in the background".into(), limit),
+            Detached::ByUser => ("The user moved the command to the background".into(), None),
+            Detached::Overdue(after) => {
+                (format!("Still running after {after:?}, the command was moved to the background"), None)
+            }
+        };
         let description = input.description.as_deref().unwrap_or(&input.command);
         let description =
             description[..description.floor_char_boundary(DESCRIPTION_LIMIT)].replace('\n', " ");
@@ -153,6 +155,7 @@ impl CommandTool {
             command: Some(input.command.clone()),
             call_id: context.call_id.clone(),
             owner: self.shell.owner.clone(),
+            is_overdue: matches!(how, Detached::Overdue(_)),
         };
         let task = self.shell.tasks.start(about, &context.output_dir);
         let so_far = running.capture.last_lines();
@@ -241,7 +244,7 @@ impl Input {
     }
 }
 
-fn timeout(named: Option<Duration>, env: &Env) -> Duration {
+pub(super) fn timeout(named: Option<Duration>, env: &Env) -> Duration {
     let setting = |name, or| Duration::from_millis(env.number(name).filter(|ms| *ms > 0).unwrap_or(or));
     let default = setting("BASH_DEFAULT_TIMEOUT_MS", DEFAULT_TIMEOUT_MS);
     named.map_or(default, |named| named.min(setting("BASH_MAX_TIMEOUT_MS", MAX_TIMEOUT_MS).max(default)))

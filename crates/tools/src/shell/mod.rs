@@ -1,4 +1,4 @@
-//! The tools that run commands: Bash, PowerShell and TaskStop.
+//! The tools that run commands: Bash, PowerShell, TaskStop and Wait.
 //!
 //! Make one [`Tasks`] and one [`Shell`] per session, and take the tools from [`Shell::tools`].
 
@@ -12,6 +12,7 @@ mod setup;
 mod state;
 mod task_stop;
 mod tasks;
+mod wait;
 
 pub use screen::clean_terminal_output;
 pub use state::{Shell, ShellSettings};

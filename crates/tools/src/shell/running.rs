@@ -113,8 +113,13 @@ impl Running {
             if status == TaskStatus::Killed {
                 self.end().await;
             }
-            update(&mut self.finish().capture, status == TaskStatus::Failed);
-            task.finish(status, format!("Background command \"{description}\" {how}"));
+            let mut capture = self.finish().capture;
+            update(&mut capture, status == TaskStatus::Failed);
+            task.finish_with_output(
+                status,
+                format!("Background command \"{description}\" {how}"),
+                capture.last_lines(),
+            );
         });
     }
 }

@@ -12,6 +12,7 @@ use super::call::{CommandTool, Language};
 use super::dialect::{Dialect, Interpreter};
 use super::setup::Setup;
 use super::task_stop::TaskStop;
+use super::wait::Wait;
 use crate::{Failure, Tool};
 
 /// Nobody can answer a pager, an editor or a password prompt.
@@ -72,9 +73,9 @@ impl Shell {
         Self { place: Place::at(cwd), owner: Some(owner.to_owned()), ..self.clone() }
     }
 
-    /// Bash and TaskStop.
+    /// Bash, TaskStop and Wait.
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        vec![self.bash(), Arc::new(TaskStop(self.tasks.clone()))]
+        vec![self.bash(), Arc::new(TaskStop(self.tasks.clone())), Arc::new(Wait(self.clone()))]
     }
 
     pub fn bash(&self) -> Arc<dyn Tool> {
@@ -117,6 +118,11 @@ impl Shell {
     /// What the user's start-up files export, once they have been read.
     pub fn exported_variables(&self) -> Env {
         self.setup.get().map(|setup| setup.variables.clone()).unwrap_or_default()
+    }
+
+    /// The most that a call may ask for as its `timeout`.
+    pub fn longest_timeout(&self) -> std::time::Duration {
+        super::call::timeout(Some(std::time::Duration::MAX), &self.env())
     }
 
     pub(super) fn env(&self) -> Env {

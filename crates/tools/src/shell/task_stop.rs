@@ -42,7 +42,7 @@ impl Tool for TaskStop {
 
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
         let id = parse_input::<Input>(&input)?.task_id;
-        let task = self.0.get(&id).ok_or_else(|| self.unknown(&id))?;
+        let task = self.0.get(&id).ok_or_else(|| self.0.unknown(&id))?;
         if task.status != TaskStatus::Running {
             return Err(format!("Task {id} has already ended. {}.", task.summary).into());
         }
@@ -54,15 +54,5 @@ impl Tool for TaskStop {
             structured["command"] = command.into();
         }
         Ok(Output::text(message, structured).summarised("stopped"))
-    }
-}
-
-impl TaskStop {
-    fn unknown(&self, id: &str) -> String {
-        let running = self.0.list().into_iter().filter(|task| task.status == TaskStatus::Running);
-        let running: Vec<_> =
-            running.map(|task| format!("{} ({})", task.id, task.about.description)).collect();
-        let running = if running.is_empty() { "none".into() } else { running.join(", ") };
-        format!("There is no task `{id}`. Running tasks: {running}.")
     }
 }

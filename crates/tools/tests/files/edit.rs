@@ -112,6 +112,33 @@ fn a_loose_match_never_guesses() {
 }
 
 #[test]
+fn a_miscounted_indentation_never_moves_a_new_block() {
+    let file = "def f():\n    return 2\n";
+    check_refused(file, "  return  2\n", "  return 2\n\ndef g():\n    pass\n", "2\t    return 2");
+    check_refused(file, "      return  2\n", "      return 2\n  x = 1\n", "not found");
+    check(
+        file,
+        "    return  2\n",
+        "    return 2\n\ndef g():\n    pass\n",
+        format!("{file}\ndef g():\n    pass\n"),
+    );
+    check("f {\n\ta\n", "    a\n", "    a\n}\n", "f {\n\ta\n}\n");
+}
+
+#[test]
+fn a_miss_names_the_characters_that_only_look_alike() {
+    let curly = "Only the file has: a curly apostrophe (U+2019)";
+    check_refused("the title = \"it’s here\"\n", "the title = \"it's here\"", "x", curly);
+    check_refused("say(\"costs 5\u{a0}kr now\")\n", "say(\"costs 5 kr now\")", "x", "a no-break space");
+    check_refused(
+        "print the \"word\" now\n",
+        "print the “word” now",
+        "x",
+        "Only your text has: a left curly double",
+    );
+}
+
+#[test]
 fn an_ambiguous_match_names_its_lines() {
     check_refused("x\ny\nx\n", "x", "z", "at lines 1, 3");
     check_refused("aaa", "aa", "b", "more than once");
@@ -159,8 +186,13 @@ proptest! {
     ) {
         let project = Project::new();
         project.put("f", format!("{head}<{in_file}>{tail}"));
-        project.call("Edit", edit(&old, &new)).unwrap();
+        let outcome = project.call("Edit", edit(&old, &new));
         let after = project.get("f");
+        // Only a new line's depth can be in doubt.
+        if outcome.is_err() && [&old, &new].iter().any(|text| text.starts_with([' ', '\t']) || text.contains('\n')) {
+            prop_assert_eq!(after, format!("{head}<{in_file}>{tail}"));
+            return Ok(());
+        }
         prop_assert!(after.starts_with(head.trim_end()) && after.ends_with(tail.trim_start()), "{after:?}");
         let visible = |text: &str| text.replace(char::is_whitespace, "");
         prop_assert_eq!(visible(&after), visible(&format!("{head}{new}{tail}")));

@@ -30,13 +30,13 @@ fn project() -> Project {
 }
 
 #[test]
-fn glob_lists_ignored_files_but_not_denied_ones() {
+fn glob_leaves_out_ignored_folders_and_denied_files() {
     let project = project();
     let glob = |pattern: &str| project.text("Glob", json!({"pattern": pattern}));
-    assert_eq!(glob("*.rs"), "src/b.rs\nsrc/deep/a.rs\nbuild/out.rs");
+    assert_eq!(glob("*.rs"), "src/b.rs\nsrc/deep/a.rs");
     assert_eq!(glob("src/*.rs"), "src/b.rs");
     assert_eq!(glob("./src/**/*.{rs,md}"), "src/b.rs\nsrc/deep/a.rs");
-    assert_eq!(glob(project.path("*/*.rs").to_str().unwrap()), "src/b.rs\nbuild/out.rs");
+    assert_eq!(glob(project.path("*/*.rs").to_str().unwrap()), "src/b.rs");
     assert_eq!(glob("nowhere/*"), "No files found.");
     project.refuses("Glob", json!({"pattern": "door/*"}), "denied");
     project.refuses("Glob", json!({"pattern": "[a"}), "Invalid `pattern`");
@@ -44,13 +44,33 @@ fn glob_lists_ignored_files_but_not_denied_ones() {
 }
 
 #[test]
-fn a_glob_with_too_many_matches_lists_the_projects_own_files_first() {
+fn an_ignored_folder_is_searched_when_it_is_asked_for() {
     let project = project();
-    (0..150).for_each(|number| project.put(&format!("build/deep/{number}.rs"), ""));
-    project.put("src/new.rs", "");
-    let text = project.text("Glob", json!({"pattern": "*.rs"}));
-    assert!(text.starts_with("src/b.rs\nsrc/deep/a.rs\nsrc/new.rs\nbuild/out.rs\nbuild/deep/"), "{text}");
-    assert!(text.ends_with("[100 of 154 files. Narrow the pattern or the path.]"), "{text}");
+    project.put(".gitignore", "build\n.env\ndist/**\n");
+    for file in [".env", "dist/app/x.js", "venv/lib/y.py", "src/build/deep/z.c"] {
+        project.put(file, "needle");
+    }
+    project.put("venv/.gitignore", "*\n");
+    let glob = |input| project.text("Glob", input);
+    assert_eq!(glob(json!({"pattern": ".env*"})), ".env");
+    assert!(glob(json!({"pattern": "*.c"})).contains("Ignored folders were left out"));
+    assert_eq!(glob(json!({"pattern": "**/build/**/*.c"})), "src/build/deep/z.c");
+    for (folder, file) in [("build", "build/out.rs"), ("dist", "dist/app/x.js"), ("venv", "venv/lib/y.py")] {
+        assert_eq!(glob(json!({"pattern": format!("{folder}/**/*.{{rs,js,py}}")})), file);
+        assert_eq!(glob(json!({"pattern": "*.{rs,js,py}", "path": folder})), file);
+        assert_eq!(project.text("Grep", json!({"pattern": "needle", "path": folder})), file);
+    }
+}
+
+#[test]
+fn brackets_in_a_glob_are_a_class_or_a_name() {
+    let project = Project::new();
+    for file in ["app/[slug]/page.tsx", "app/[[...my-rest]]/page.tsx", "pages/[id].tsx"] {
+        project.put(file, "needle");
+        assert_eq!(project.text("Glob", json!({"pattern": file})), file);
+        assert_eq!(project.text("Grep", json!({"pattern": "needle", "glob": file})), file);
+    }
+    assert_eq!(project.text("Glob", json!({"pattern": "[op]ages/*"})), "pages/[id].tsx");
 }
 
 #[test]
@@ -62,15 +82,18 @@ fn glob_declares_the_folder_that_its_pattern_names() {
 }
 
 #[test]
-fn ignored_files_never_crowd_out_the_projects_own() {
+fn a_glob_with_too_many_matches_gives_the_total() {
     let project = project();
-    (0..120).for_each(|index| project.put(&format!("build/{index}.js"), ""));
-    project.put("own.js", "");
+    (0..121).for_each(|index| project.put(&format!("src/{index}.js"), ""));
     let found = project.call("Glob", json!({"pattern": "*.js"})).unwrap().structured;
-    assert_eq!(found["filenames"][0], "own.js");
     assert_eq!(
         [&found["numFiles"], &found["totalMatches"], &found["truncated"]],
         [&json!(100), &json!(121), &json!(true)]
+    );
+    assert!(
+        project
+            .text("Glob", json!({"pattern": "*.js"}))
+            .ends_with("[100 of 121 files. Narrow the pattern or the path.]")
     );
 }
 

@@ -12,8 +12,13 @@ async fn see_it_through(bench: &Bench) {
     std::fs::write(bench.project.join("go"), "").unwrap();
     until(|| !bench.ended.lock().unwrap().is_empty()).await;
     let notification = bench.ended.lock().unwrap()[0].notification();
-    for part in ["<tool-use-id>call-1<", "<status>failed<", "failed with exit code 4", file.to_str().unwrap()]
-    {
+    for part in [
+        "<tool-use-id>call-1<",
+        "<status>failed<",
+        "failed with exit code 4",
+        "early\nlate<",
+        file.to_str().unwrap(),
+    ] {
         assert!(notification.contains(part), "{notification}");
     }
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "early\nlate\n");
@@ -75,6 +80,7 @@ async fn other_work_can_be_registered_and_stopped() {
         command: None,
         call_id: "c".into(),
         owner: None,
+        is_overdue: false,
     };
     let task = bench.tasks.start(about, &bench.home);
     tokio::spawn(async move {

@@ -126,9 +126,12 @@ fn bad_input_is_refused_and_the_definitions_are_small() {
     for input in [json!({}), json!({"command": " "}), json!({"command": "a\0b"}), json!({"command": 5})] {
         assert!(tools[0].intent(&input, &bench.project).unwrap_err().message.contains("command"));
     }
-    let size: usize =
-        tools.iter().map(|tool| tool.description().len() + tool.schema().to_string().len()).sum();
-    assert!(size < 2400, "{size}");
+    let size: usize = tools
+        .iter()
+        .filter(|tool| !tool.is_rarely_used())
+        .map(|tool| tool.description().len() + tool.schema().to_string().len())
+        .sum();
+    assert!(size < 2200, "{size}");
     assert!(bench.shell.powershell().is_none());
 }
 

@@ -5,6 +5,7 @@ mod background;
 mod calls;
 mod output;
 mod setup;
+mod wait;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};

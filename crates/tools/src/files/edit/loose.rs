@@ -47,7 +47,7 @@ impl<'a> Search<'a> {
     }
 
     /// What to replace at `place`, and with what. `None` if the edit is itself about white space,
-    /// or the white space that differs has a meaning.
+    /// the white space that differs has a meaning, or a new line's depth would be a guess.
     pub(super) fn fit(&self, place: Range<usize>, new: &str) -> Option<(Range<usize>, String)> {
         if Squeezed::of(new).text == self.squeezed_old.text || self.differs_in_meaning(&place) {
             return None;
@@ -78,6 +78,10 @@ impl<'a> Search<'a> {
         }
         kept.values_mut().for_each(|lines| lines.reverse());
         let new = new.replace("\r\n", "\n");
+        let mut whole_lines = new.split('\n').skip(usize::from(!starts_line));
+        if whole_lines.any(|line| !line.trim().is_empty() && is_left_of_a_misquote(line, &indents)) {
+            return None;
+        }
         let lines = new.split('\n').enumerate().map(|(index, line)| {
             if (index == 0 && !starts_line) || line.trim().is_empty() {
                 return line.to_owned();
@@ -201,6 +205,14 @@ fn margin(file: impl Iterator<Item = char>, quoted: impl Iterator<Item = char> +
         _ => character.is_whitespace() && (breaks > 0 || ends_in_blanks),
     };
     file.take_while(belongs).map(char::len_utf8).sum()
+}
+
+/// Where the model has miscounted the quote's spaces, a line further left may share that mistake or be meant as it is.
+fn is_left_of_a_misquote(line: &str, indents: &BTreeMap<&str, &str>) -> bool {
+    indents.first_key_value().is_some_and(|(quoted, actual)| {
+        let is_other_kind = quoted.chars().next().zip(actual.chars().next()).is_some_and(|(a, b)| a != b);
+        indent_of(line).len() < quoted.len() && quoted != actual && !is_other_kind
+    })
 }
 
 /// `indents` maps the model's indentation to the file's. Other depths are scaled from the nearest known one.

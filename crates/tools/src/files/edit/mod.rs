@@ -22,6 +22,22 @@ const MAX_PLACES_NAMED: usize = 10;
 /// How much of the file a message quotes.
 const MAX_QUOTED_BYTES: usize = 2000;
 
+/// Characters that a model takes for plain ones, or does not see at all.
+const LOOKALIKES: [(char, &str); 12] = [
+    ('‘', "a left curly single quote"),
+    ('’', "a curly apostrophe"),
+    ('“', "a left curly double quote"),
+    ('”', "a right curly double quote"),
+    ('–', "an en dash"),
+    ('—', "an em dash"),
+    ('\u{a0}', "a no-break space"),
+    ('\u{ad}', "a soft hyphen"),
+    ('\u{2009}', "a thin space"),
+    ('\u{200b}', "a zero-width space"),
+    ('\u{202f}', "a narrow no-break space"),
+    ('\u{3000}', "an ideographic space"),
+];
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Edit {
     file_path: String,
@@ -166,7 +182,20 @@ pub(super) fn hint_for_missing(text: &str, old: &str) -> String {
         return "Nothing in it is similar: Read it, and copy the text exactly.".into();
     };
     let quote = numbered(text.lines().skip(lines.start).take(lines.len()), lines.start + 1);
-    format!("The nearest text is:\n{}", clipped(&quote, MAX_QUOTED_BYTES))
+    let quote = clipped(&quote, MAX_QUOTED_BYTES);
+    let only_in = |one: &str, other: &str, whose: &str| {
+        let found = LOOKALIKES
+            .iter()
+            .filter(|(character, _)| one.contains(*character) && !other.contains(*character));
+        let names: Vec<_> =
+            found.map(|(character, name)| format!("{name} (U+{:04X})", u32::from(*character))).collect();
+        if names.is_empty() { String::new() } else { format!("\nOnly {whose} has: {}.", names.join(", ")) }
+    };
+    format!(
+        "The nearest text is:\n{quote}{}{}",
+        only_in(&quote, old, "the file"),
+        only_in(old, &quote, "your text")
+    )
 }
 
 /// Overlapping ones too, as those are just as ambiguous.

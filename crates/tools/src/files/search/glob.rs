@@ -2,11 +2,11 @@
 
 use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Instant, SystemTime};
 
-use globset::{GlobBuilder, GlobMatcher};
-use ignore::{DirEntry, IncrementalIgnore};
+use globset::{GlobBuilder, GlobSet};
+use ignore::DirEntry;
 use nibiru_host::lock;
 use nibiru_policy::Effect;
 use nibiru_protocol::ToolKind;
@@ -35,7 +35,9 @@ pub(in crate::files) struct Input {
 /// A pattern, split into the folder that it spells out and the wildcards below that.
 struct Query {
     root: PathBuf,
-    matcher: GlobMatcher,
+    matcher: GlobSet,
+    /// The parts of the wildcards. An ignored folder that is one of them has been asked for.
+    named: Vec<String>,
     max_depth: Option<usize>,
 }
 
@@ -43,6 +45,7 @@ impl BlockingTool for Glob {
     const NAME: &str = "Glob";
     const KIND: ToolKind = ToolKind::Search;
     const DESCRIPTION: &str = include_str!("../../../prompts/Glob.md");
+    const PATH_FIELDS: &[&str] = &["path", "pattern"];
     type Input = Input;
 
     fn intent(input: &Input, cwd: &Path) -> Result<Intent, Failure> {
@@ -57,14 +60,20 @@ impl BlockingTool for Glob {
         let query = Query::new(&input, &context.cwd)?;
         let base = super::root(input.path.as_deref(), &context.cwd)?;
         base.metadata().map_err(|error| path::unreadable(&base, &error, context))?;
-        let (found, total) = if query.root.is_dir() { query.search(context)? } else { (Vec::new(), 0) };
+        let Found { files, total, has_left_out } =
+            if query.root.is_dir() { query.search(context)? } else { Found::default() };
 
         let mut room = context.output_limit.saturating_sub(NOTICE_BYTES);
         let fits = |name: &String| room.checked_sub(name.len() + 1).inspect(|&left| room = left).is_some();
-        let names: Vec<_> =
-            found.iter().map(|found| path::shown(found, &context.cwd)).take_while(fits).collect();
+        let names: Vec<_> = files
+            .into_sorted_vec()
+            .iter()
+            .map(|(_, file)| path::shown(file, &context.cwd))
+            .take_while(fits)
+            .collect();
         let text = match names.len() {
-            _ if total == 0 => "No files found.".into(),
+            _ if total == 0 && has_left_out => "No files found. Ignored folders were left out: to search one, name it in `pattern` or `path`.".into(),
+_ if total == 0 => "No files found.".into(),
             shown if shown == total => names.join("\n"),
             shown => {
                 format!("{}\n[{shown} of {total} files. Narrow the pattern or the path.]", names.join("\n"))
@@ -95,62 +104,60 @@ impl Query {
             None if pattern.contains('/') => (base, pattern.to_owned()),
             None => (base, format!("**/{pattern}")),
         };
-        let glob = GlobBuilder::new(&wildcards).literal_separator(true).build();
-        let matcher =
-            glob.map_err(|error| format!("Invalid `pattern`: {}.", error.kind()))?.compile_matcher();
+        let globs = super::spellings(&wildcards)
+            .into_iter()
+            .map(|glob| GlobBuilder::new(&glob).literal_separator(true).build());
+        let matcher = globs
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(GlobSet::new)
+            .map_err(|error| format!("Invalid `pattern`: {}.", error.kind()))?;
+        let named = wildcards.split(['/', '{', ',', '}']).map(String::from).collect();
         let max_depth = (!wildcards.contains("**")).then(|| wildcards.split('/').count());
-        Ok(Self { root, matcher, max_depth })
+        Ok(Self { root, matcher, named, max_depth })
     }
 
-    /// The files to list, and how many match.
-    fn search(&self, context: &Context) -> Result<(Vec<PathBuf>, usize), Failure> {
+    fn search(&self, context: &Context) -> Result<Found, Failure> {
         let mut walk = Walk::new(&self.root, context)?;
-        let rules = walk.builder.build_matchers().pop();
-        let shortlist = Mutex::new(Shortlist { files: BinaryHeap::new(), total: 0, rules });
-        walk.builder.standard_filters(false).max_depth(self.max_depth);
+        let (rules, named, root) =
+            (Mutex::new(walk.builder.build_matchers().pop()), self.named.clone(), self.root.clone());
+        let found = Arc::new(Mutex::new(Found::default()));
+        let passing_over = found.clone();
+        // The walk's own filters would also hide ignored files, such as `.env`, in the project's own folders.
+        walk.builder.standard_filters(false).max_depth(self.max_depth).filter_entry(move |entry| {
+            let relative = entry.path().strip_prefix(&root).unwrap_or(entry.path());
+            let is_left_out = entry.file_type().is_some_and(|kind| kind.is_dir())
+                && !relative.iter().any(|part| named.iter().any(|name| part == name.as_str()))
+                && lock(&rules).as_mut().is_some_and(|rules| rules.matched(relative, true).is_ignore());
+            if is_left_out {
+                lock(&passing_over).has_left_out = true;
+            }
+            !is_left_out
+        });
         walk.run(|| {
             |entry: &DirEntry| {
-                if !self.matcher.is_match(walk.relative(entry)) || walk.is_hidden(entry) {
-                    return;
+                if self.matcher.is_match(walk.relative(entry)) && !walk.is_hidden(entry) {
+                    let modified = entry.metadata().ok().and_then(|metadata| metadata.modified().ok());
+                    lock(&found).add(modified.unwrap_or(SystemTime::UNIX_EPOCH), entry.path());
                 }
-                let modified = entry.metadata().ok().and_then(|metadata| metadata.modified().ok());
-                let modified = modified.unwrap_or(SystemTime::UNIX_EPOCH);
-                let file = Found { is_ignored: false, modified, path: entry.path().to_owned() };
-                lock(&shortlist).offer(file, walk.relative(entry));
             }
         })?;
-        let Shortlist { files, total, .. } = shortlist.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let mut files = files.into_sorted_vec();
-        if files.len() == total {
-            files.sort_by_key(|file| file.modified);
-        }
-        Ok((files.into_iter().map(|file| file.path).collect(), total))
+        Ok(std::mem::take(&mut *lock(&found)))
     }
 }
 
-/// The oldest matches. When not all fit, ignored files give way to the project's own.
-struct Shortlist {
-    files: BinaryHeap<Found>,
-    total: usize,
-    rules: Option<IncrementalIgnore>,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Default)]
 struct Found {
-    is_ignored: bool,
-    modified: SystemTime,
-    path: PathBuf,
+    /// The oldest matches.
+    files: BinaryHeap<(SystemTime, PathBuf)>,
+    total: usize,
+    /// The walk has passed over an ignored folder.
+    has_left_out: bool,
 }
 
-impl Shortlist {
-    /// Reading a folder's ignore files costs more than walking it, so that waits until a file may make the list.
-    fn offer(&mut self, mut file: Found, relative: &Path) {
+impl Found {
+    fn add(&mut self, modified: SystemTime, path: &Path) {
         self.total += 1;
-        if self.files.len() == MAX_FILES && self.files.peek().is_some_and(|last| *last < file) {
-            return;
-        }
-        file.is_ignored = self.rules.as_mut().is_some_and(|rules| rules.matched(relative, false).is_ignore());
-        self.files.push(file);
+        self.files.push((modified, path.to_owned()));
         if self.files.len() > MAX_FILES {
             self.files.pop();
         }

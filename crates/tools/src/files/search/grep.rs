@@ -154,7 +154,7 @@ fn globs(list: &str, root: &Path, cwd: &Path) -> Result<Override, Failure> {
     };
     let invalid = |error| format!("Invalid `glob`: {error}.");
     let mut builder = OverrideBuilder::new(root);
-    for glob in list.split(is_separator).filter(|glob| !glob.is_empty()) {
+    for glob in list.split(is_separator).filter(|glob| !glob.is_empty()).flat_map(super::spellings) {
         let (sign, glob) = glob.split_at(usize::from(glob.starts_with('!')));
         builder.add(&format!("{sign}{}", glob.trim_start_matches("./"))).map_err(invalid)?;
         if let Ok(below_root) = cwd.join(glob).strip_prefix(root) {
