@@ -29,8 +29,7 @@ use nibiru_host::signals::{Signal, Signals};
 const MAX_STDIN_BYTES: u64 = 10 << 20;
 /// After a signal, a reader that takes longer over one write gets no more.
 pub(crate) const READER_PATIENCE: Duration = Duration::from_secs(2);
-/// After a signal, a start that takes longer is given up.
-const START_PATIENCE: Duration = Duration::from_secs(1);
+
 const NO_PROMPT: &str =
     "there is no prompt. Give it as an argument, as in nibiru -p \"explain src/main.rs\", or pipe it in";
 
@@ -54,20 +53,10 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
     if let Some(prompt) = prompt {
         requests.submit(Prompt::new(prompt), Delivery::NextStep);
     }
-    // A hook of the start can be running before the start's response has come.
     let mut signals = Signals::that_end_a_run()?;
-    let mut early_signal = None;
-    {
-        let mut start = std::pin::pin!(client.call(Start));
-        let started = tokio::select! {
-            started = &mut start => started,
-            signal = signals.next() => {
-                early_signal = Some(signal);
-                let Ok(started) = tokio::time::timeout(START_PATIENCE, start).await else { return Ok(signal.exit_code()) };
-                started
-            }
-        };
-        started?;
+    match signals.during_start(client.call(Start)).await {
+        Ok(started) => drop(started?),
+        Err(signal) => return Ok(signal.exit_code()),
     }
 
     let mut output = Output::new(args);
@@ -94,7 +83,7 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
                 killed_by = killed_by.or(Some(Signal::Interrupt));
                 continue;
             }
-            signal = async { if let Some(signal) = early_signal.take() { signal } else { signals.next().await } } => {
+            signal = signals.next() => {
                 // The first signal lets the history be closed in good order; a second does not wait.
                 if std::mem::replace(&mut interrupted, true) {
                     return Ok(signal.exit_code());

@@ -54,6 +54,7 @@ fn answer(report: &TurnReport) -> String {
         (
             Ending::Completed
             | Ending::ChecksFailed
+            | Ending::GoalMissed(_)
             | Ending::Stopped(_)
             | Ending::Rejected(_)
             | Ending::Deferred(_)

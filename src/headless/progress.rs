@@ -90,7 +90,11 @@ pub(crate) fn news(event: &Event) -> Option<String> {
         Event::TurnEnded(turn)
             if matches!(
                 turn.ending,
-                Ending::ChecksFailed | Ending::Stopped(_) | Ending::Rejected(_) | Ending::Deferred(_)
+                Ending::ChecksFailed
+                    | Ending::GoalMissed(_)
+                    | Ending::Stopped(_)
+                    | Ending::Rejected(_)
+                    | Ending::Deferred(_)
             ) =>
         {
             let check = turn.last_check.as_ref().filter(|_| turn.ending == Ending::ChecksFailed);

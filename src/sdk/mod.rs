@@ -76,9 +76,11 @@ pub(crate) async fn run(args: &Args, places: Places) -> Result<i32> {
     bridge.own_servers = own_servers;
     bridge.messages.with_subagent_text |= with_subagent_text;
     bridge.started_from_initialize = asked.is_some();
-    match bridge.start(first).await {
-        Ok(()) => serve(bridge, lines, outbox).await,
-        Err(error) => refuse(error.into(), bridge.out).await,
+    let mut signals = Signals::that_end_a_run()?;
+    match signals.during_start(bridge.start(first)).await {
+        Ok(Ok(())) => serve(bridge, lines, outbox, signals).await,
+        Ok(Err(error)) => refuse(error.into(), bridge.out).await,
+        Err(signal) => Ok(signal.exit_code()),
     }
 }
 
@@ -86,8 +88,9 @@ async fn serve(
     mut bridge: Bridge,
     mut lines: UnboundedReceiver<Incoming>,
     mut outbox: UnboundedReceiver<Value>,
+    mut signals: Signals,
 ) -> Result<i32> {
-    let (mut signals, deserted) = (Signals::that_end_a_run()?, bridge.out.closed.clone());
+    let deserted = bridge.out.closed.clone();
     let (mut is_reading, mut stopped_by) = (true, None);
     loop {
         bridge.report_state();

@@ -10,6 +10,7 @@ mod doctor;
 mod endurance;
 mod eval;
 mod formats;
+mod goal;
 mod headless;
 mod histories;
 mod hooks;

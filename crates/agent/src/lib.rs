@@ -27,6 +27,7 @@ mod events;
 mod folder_list;
 mod gate;
 mod git_query;
+mod goal;
 mod guards;
 mod history;
 mod hook_trial;

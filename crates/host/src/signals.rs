@@ -17,7 +17,14 @@ pub enum Signal {
     Continue,
 }
 
-pub struct Signals(Vec<(Signal, unix::Signal)>);
+/// After a signal, a start that takes longer is given up.
+const START_PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
+
+pub struct Signals {
+    listeners: Vec<(Signal, unix::Signal)>,
+    /// It came during a start, and is still to be given.
+    early: Option<Signal>,
+}
 
 impl Signal {
     /// As a shell reports a process that it has ended.
@@ -46,7 +53,9 @@ impl Signal {
 impl Signals {
     /// Of several that have come, the first in `wanted` is given first.
     pub fn listen(wanted: &[Signal]) -> io::Result<Self> {
-        wanted.iter().map(|signal| Ok((*signal, signal.listen()?))).collect::<io::Result<_>>().map(Self)
+        let listeners =
+            wanted.iter().map(|signal| Ok((*signal, signal.listen()?))).collect::<io::Result<_>>()?;
+        Ok(Self { listeners, early: None })
     }
 
     /// Those that end a run which has no terminal of its own.
@@ -56,9 +65,12 @@ impl Signals {
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Signal {
+        if let Some(signal) = self.early.take() {
+            return signal;
+        }
         std::future::poll_fn(|context| {
             let fired = self
-                .0
+                .listeners
                 .iter_mut()
                 .find_map(|(signal, listener)| listener.poll_recv(context).is_ready().then_some(*signal));
             fired.map_or(Poll::Pending, Poll::Ready)
@@ -66,9 +78,21 @@ impl Signals {
         .await
     }
 
+    /// Awaits a start, which may already have processes running. A signal is kept for [`Self::next`], so that they
+    /// can be ended in good order, unless the start is too slow to wait for.
+    pub async fn during_start<T>(&mut self, start: impl Future<Output = T>) -> Result<T, Signal> {
+        let mut start = std::pin::pin!(start);
+        let signal = tokio::select! {
+            started = &mut start => return Ok(started),
+            signal = self.next() => signal,
+        };
+        self.early = Some(signal);
+        tokio::time::timeout(START_PATIENCE, start).await.map_err(|_| signal)
+    }
+
     /// Drops any of this kind that has come so far.
     pub fn forget(&mut self, unwanted: Signal) -> io::Result<()> {
-        for (_, listener) in self.0.iter_mut().filter(|(signal, _)| *signal == unwanted) {
+        for (_, listener) in self.listeners.iter_mut().filter(|(signal, _)| *signal == unwanted) {
             *listener = unwanted.listen()?;
         }
         Ok(())

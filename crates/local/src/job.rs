@@ -41,7 +41,7 @@ impl Job {
             return self.check();
         }
         *last = (activity.to_owned(), Instant::now());
-        self.report(Delta::Preparing { activity: activity.to_owned(), done, total, unit });
+        self.report(Delta::Preparing { activity: activity.to_owned(), done, total, unit: unit.into() });
         self.check()
     }
 

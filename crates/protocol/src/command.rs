@@ -83,6 +83,7 @@ pub enum BuiltIn {
     Compact,
     Context,
     Cost,
+    Goal,
     Model,
 }
 

@@ -86,6 +86,9 @@ pub enum Ending {
     /// The model never gave an answer that fits the schema.
     NoStructuredOutput,
     ChecksFailed,
+    /// The work on a `/goal` has ended short of it, for this reason.
+    GoalMissed(String),
+
     /// The model kept repeating a failure.
     Stuck,
     /// A hook ended the turn or dropped the prompt.
@@ -109,6 +112,7 @@ impl Ending {
             Self::MaxBudget(limit) => format!("Exceeded the budget (${limit})."),
             Self::NoStructuredOutput => "The model gave no answer that fits the JSON schema.".into(),
             Self::ChecksFailed => "The checks still fail.".into(),
+            Self::GoalMissed(reason) => format!("The goal is not met: {reason}"),
             Self::Stuck => "Stopped, because the model kept repeating a call that fails.".into(),
             Self::Stopped(reason) | Self::Rejected(reason) | Self::Failed(reason) => reason.clone(),
             Self::Deferred(call) => format!("A hook has deferred the {} call; resume to go on.", call.tool),

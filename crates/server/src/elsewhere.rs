@@ -18,7 +18,7 @@ const ADVICE: &[(&str, &str)] = &[
     ("insights", "/usage shows what sessions cost, and /permissions suggests rules"),
     ("import", "nibiru reads .claude where it is, and /resume offers Claude Code's transcripts"),
     ("ide", "an editor drives nibiru through `nibiru acp`"),
-    ("goal verify", "the `checks` setting runs your tests before a turn may end"),
+    ("verify", "the `checks` setting runs your tests before a turn may end"),
     ("code-review security-review simplify", "/review reviews a change, and a file in .claude/commands can add this one"),
 ];
 

@@ -34,6 +34,7 @@ pub(super) fn result(report: &TurnReport) -> Value {
         }
         Ending::Interrupted => ("error_during_execution", "aborted_tools"),
         Ending::ChecksFailed => ("error_during_execution", "checks_failed"),
+        Ending::GoalMissed(_) => ("error_during_execution", "goal_missed"),
         Ending::Stuck => ("error_during_execution", "stuck"),
         _ => ("error_during_execution", "error"),
     };

@@ -80,4 +80,14 @@ impl Context {
             late_git_status: Mutex::default(),
         }
     }
+
+    /// The end of the conversation as plain text, in at most `bytes`.
+    pub(crate) fn recent_transcript(&self, mut bytes: usize) -> String {
+        let conversation = self.journal.view();
+        let lines = summary::transcript(&conversation, conversation.messages().len());
+        let fits = |line: &String| bytes.checked_sub(line.len() + 1).inspect(|left| bytes = *left).is_some();
+        let mut recent: Vec<_> = lines.into_iter().rev().take_while(fits).collect();
+        recent.reverse();
+        recent.join("\n")
+    }
 }

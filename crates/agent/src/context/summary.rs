@@ -108,7 +108,7 @@ fn first_part(lines: &VecDeque<String>, bytes: usize) -> (usize, String) {
     (count, part)
 }
 
-fn transcript(conversation: &Conversation, end: usize) -> VecDeque<String> {
+pub(super) fn transcript(conversation: &Conversation, end: usize) -> VecDeque<String> {
     let text = |content: &[Content]| {
         content.iter().map(|part| part.as_text().unwrap_or("[media]")).collect::<String>()
     };

@@ -88,7 +88,7 @@ fn definition(system: &str, model: Option<String>) -> AgentDefinition {
 }
 
 /// The last `{"ok": …}`, which may stand in prose or a code fence.
-fn verdict_in(answer: &str) -> Option<Value> {
+pub(crate) fn verdict_in(answer: &str) -> Option<Value> {
     let object_at =
         |at: usize| serde_json::Deserializer::from_str(&answer[at..]).into_iter::<Value>().next()?.ok();
     answer.rmatch_indices('{').filter_map(|(at, _)| object_at(at)).find(|object| object["ok"].is_boolean())

@@ -47,7 +47,7 @@ use crate::side::SideRequests;
 
 pub(crate) use self::display::Screen;
 pub(crate) use self::handlers::run_worktree_hook;
-pub(crate) use self::judge::is_judged;
+pub(crate) use self::judge::{is_judged, verdict_in};
 pub(crate) use self::outcome::Outcome;
 pub(crate) use self::payload::command_source;
 

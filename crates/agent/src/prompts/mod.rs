@@ -35,6 +35,11 @@ pub(crate) const OVERDUE_ENDED: &str = "A command that was moved to the backgrou
     and has been ended. Give your whole answer again, and say what that leaves unknown.";
 pub(crate) const AFTER_FAILED_EDIT: &str =
     "Not run, because an edit earlier in this reply failed. Fix that edit, and then send this command again.";
+pub(crate) const GOAL_SET: &str = "The user has set a goal: {condition}\nWork on it now. Each time that you finish, you will be \
+    sent back until {how}. Meet the goal itself, and never weaken what tests it.";
+pub(crate) const GOAL_NOT_MET: &str = "The user's goal is not met yet: {condition}\n\n{lack}\n\nGo on working on it. If your last approach did not help, try another.";
+pub(crate) const GOAL_JUDGE: &str = "Condition: {condition}\n\nThe agent has just finished. Go by its calls and their results, and not by \
+    what it claims. The end of its work follows.\n\n{work}";
 pub(crate) const CIRCLING: &str = "You have now made the same attempt three times, with the same failure. \
     Another try will not differ. Read the error again and change your approach, or tell the user what blocks you. \
     If you are waiting for a background command or a port, use Wait.";

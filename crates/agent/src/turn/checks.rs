@@ -43,7 +43,7 @@ impl Turn {
             return Ok(true);
         }
         for check in due {
-            let run = self.run_check(check, &root, confine).await?;
+            let run = self.run_check(&check.command, check.timeout, &root, confine).await?;
             self.tally.add_check(run.clone());
             if run.passed {
                 continue;
@@ -58,10 +58,16 @@ impl Turn {
         Ok(true)
     }
 
-    async fn run_check(&self, check: &Check, root: &Path, confine: Confine) -> Result<CheckRun, Ending> {
-        let (agent, command, started) = (&self.agent, check.command.clone(), Instant::now());
+    pub(super) async fn run_check(
+        &self,
+        command: &str,
+        timeout: Option<Duration>,
+        root: &Path,
+        confine: Confine,
+    ) -> Result<CheckRun, Ending> {
+        let (agent, command, started) = (&self.agent, command.to_owned(), Instant::now());
         agent.base.events.emit(Event::CheckStarted { command: command.clone() });
-        let timeout = check.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64;
+        let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64;
         let input = json!({"command": command, "timeout": timeout});
         let shell = agent.base.shell.fork(root, "check");
         let call = CallInfo {

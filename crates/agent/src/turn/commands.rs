@@ -27,6 +27,7 @@ impl Turn {
                 self.unless_interrupted(agent.context.compact_now(arguments)).await??;
                 format!("Compacted: {before} -> {} tokens.", agent.base.journal.view().tokens())
             }
+            BuiltIn::Goal => self.report_goal(arguments.trim() == "clear"),
             BuiltIn::Context => agent.context.report().to_string(),
             BuiltIn::Model => {
                 if !arguments.is_empty() {

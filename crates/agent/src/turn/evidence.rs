@@ -14,6 +14,7 @@ impl Turn {
         let root = base.shell.root();
         // After a refusal, the model may have had no way to test or to go on.
         let is_exempt = self.retries.evidence
+            || self.pursuit.is_some()
             || !self.tally.refusals.is_empty()
             || !base.role.is_main()
             || base.access.mode() == Mode::Plan

@@ -48,6 +48,7 @@ impl Turn {
         let finished = !self.awaits_tasks().await?
             && self.has_evidence()?
             && self.checks_pass().await?
+            && self.goal_is_met().await?
             && self.hooks_agree().await?;
         if !finished {
             self.tally.structured_output = None;

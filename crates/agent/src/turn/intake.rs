@@ -6,6 +6,8 @@ use nibiru_model::Content;
 use nibiru_protocol::{Ending, Prompt};
 use nibiru_session::{PromptRecord, Record, estimate_text};
 
+use nibiru_protocol::{BuiltIn, split_command};
+
 use super::Turn;
 use crate::agent::Agent;
 use crate::api::Event;
@@ -74,13 +76,18 @@ impl Turn {
         agent.shared.buffer_versions.caught_up();
         self.tally.prompts.push(prompt.id.clone());
         agent.hooks.note_prompt(&prompt);
-        if let Some(built_in) = prompt.built_in {
-            self.run_built_in(built_in, &prompt).await?;
-            return Ok(false);
-        }
+        let arguments = split_command(&prompt.text).map_or("", |(_, arguments)| arguments);
+        let sets_goal = match prompt.built_in {
+            None => false,
+            // The user's own command of that name comes first.
+            Some(BuiltIn::Goal) if agent.base.config.find_skill("goal").is_some() => false,
+            Some(BuiltIn::Goal) if !matches!(arguments.trim(), "" | "clear") => true,
+            Some(built_in) => return self.run_built_in(built_in, &prompt).await.map(|()| false),
+        };
         require_room(&prompt, agent.base.model.window())?;
         self.unless_interrupted(agent.hooks.submit_prompt(&prompt)).await??;
 
+        let pursuit = if sets_goal { Some(self.plan_pursuit(arguments).await?) } else { None };
         let skill = self.typed_skill(&prompt).await?;
         let served = self.unless_interrupted(agent.servers.expand_prompt(&prompt, &agent.hooks)).await??;
         if agent.base.role.is_main() {
@@ -90,6 +97,7 @@ impl Turn {
         let content = [vec![Content::text(&text)], media].concat();
         agent.base.journal.record(Record::Prompt(PromptRecord { uuid: id.clone(), typed: None, content }))?;
         served.map(|note| agent.base.journal.record(note)).transpose()?;
+        pursuit.map(|pursuit| self.begin_pursuit(pursuit)).transpose()?;
         let mentioned = if verbatim { Vec::new() } else { mentions_in(&text) };
         let is_typed = agent.base.config.setup.options.prompts_are_typed;
         let own = mentions_in(agent.base.config.setup.unpiped_prompt.as_deref().unwrap_or(&text));

@@ -8,6 +8,7 @@ mod evidence;
 mod finish;
 mod intake;
 mod opening;
+mod pursuit;
 mod stuck;
 mod tally;
 
@@ -37,6 +38,7 @@ pub(crate) struct Turn {
     tally: Tally,
     repeats: Repeats,
     retries: Retries,
+    pursuit: Option<pursuit::Pursuit>,
 }
 
 impl Turn {
@@ -63,7 +65,7 @@ impl Turn {
         agent.base.events.emit(Event::TurnStarted);
         agent.hooks.note_idle(false);
         let tally = Tally::new(&agent.base);
-        Self { agent, cancel, tally, repeats: Repeats::default(), retries: Retries::default() }
+        Self { agent, cancel, tally, repeats: Repeats::default(), retries: Retries::default(), pursuit: None }
     }
 
     pub(crate) async fn run(mut self) -> TurnReport {
@@ -117,6 +119,7 @@ impl Turn {
         if let Some(limit) = self.agent.max_turns().filter(|limit| self.tally.steps >= *limit) {
             return Err(Ending::MaxTurns(limit));
         }
+        self.check_goal_budget()?;
         let ledger = &self.agent.base.ledger;
         let Some(limit) = self.agent.base.config.setup.max_budget_usd else { return Ok(()) };
         for notice in ledger.take_notices() {

@@ -6,7 +6,7 @@ mod gguf_writer;
 mod safetensors;
 
 use nibiru_host::platform;
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;

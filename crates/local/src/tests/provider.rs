@@ -157,7 +157,7 @@ async fn a_dropped_request_leaves_the_model_usable() {
     let (model, messages) = (home.model(), [user(&"long ".repeat(300))]);
     let reading = tokio::sync::Notify::new();
     let sink = |delta| {
-        if matches!(delta, Delta::Preparing { unit: "tokens", .. }) {
+        if matches!(&delta, Delta::Preparing { unit, .. } if unit == "tokens") {
             reading.notify_one();
         }
     };
