@@ -17,6 +17,7 @@ impl Turn {
             || self.pursuit.is_some()
             || !self.tally.refusals.is_empty()
             || !base.role.is_main()
+            || base.model.is_compact()
             || base.access.mode() == Mode::Plan
             || !base.config.loaded().config.settings.checks.is_empty();
         let is_untested = self.tally.unchecked
