@@ -30,20 +30,19 @@ fn a_goal_ends_at_its_limit_of_turns_or_of_cost() {
 
 #[test]
 fn without_a_command_a_model_judges_the_work() {
-    let scene = Scene::new([
-        Step::text("Finished."),
-        Step::text(r#"{"ok": false, "reason": "No file was made."}"#),
-        Step::bash("echo $((6 * 7))"),
-        Step::text("Made."),
-        Step::text(r#"{"ok": true}"#),
-    ]);
+    let judge = Step::from_fn(|request| match request.mentions("RESULT: 42") {
+        true => Step::text(r#"{"ok": true}"#),
+        false => Step::text(r#"{"ok": false, "reason": "No file was made."}"#),
+    });
+    let scene = Scene::on(
+        Server::play([Step::text("Finished."), Step::bash("echo $((6 * 7))"), Step::text("Made.")])
+            .aside(judge),
+    );
     assert_eq!(scene.ask("/goal there is a file", &[BYPASS]).stdout, "Made.\n");
-    assert!(scene.last().mentions("RESULT: 42") && scene.last().mentions("No file was made."));
+    assert!(scene.last().mentions("No file was made."));
 
-    let scene = Scene::new([
-        Step::text("I cannot."),
-        Step::text(r#"{"ok": false, "impossible": true, "reason": "No moon."}"#),
-    ]);
+    let judge = Step::text(r#"{"ok": false, "impossible": true, "reason": "No moon."}"#);
+    let scene = Scene::on(Server::play([Step::text("I cannot.")]).aside(judge));
     let run = scene.run(&["-p", "/goal land on the moon", "--output-format", "json"]);
     assert_eq!((run.code, &run.json()["terminal_reason"]), (Some(1), &"goal_missed".into()));
 }
