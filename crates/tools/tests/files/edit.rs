@@ -126,16 +126,29 @@ fn a_miscounted_indentation_never_moves_a_new_block() {
 }
 
 #[test]
-fn a_miss_names_the_characters_that_only_look_alike() {
-    let curly = "Only the file has: a curly apostrophe (U+2019)";
-    check_refused("the title = \"it’s here\"\n", "the title = \"it's here\"", "x", curly);
-    check_refused("say(\"costs 5\u{a0}kr now\")\n", "say(\"costs 5 kr now\")", "x", "a no-break space");
-    check_refused(
-        "print the \"word\" now\n",
-        "print the “word” now",
-        "x",
-        "Only your text has: a left curly double",
+fn straight_quotes_match_curly_ones_which_stay() {
+    check(
+        "She said, “It’s late.”\n",
+        "said, \"It's late.\"",
+        "said, \"It's early.\"",
+        "She said, “It’s early.”\n",
     );
+    check("a “b” c\n", "a \"b\" c", "x \"b\" y", "x “b” y\n");
+    check("f(\"it’s\")\n", "f(\"it's\")", "f(\"it's\", 'x')", "f(\"it’s\", 'x')\n");
+    check("say \"a\" (1)\n", "“a” (1)", "“b” (1)", "say \"b\" (1)\n");
+    check_refused("“a” and “a”\n", "\"a\"", "\"b\"", "not found");
+}
+
+#[test]
+fn a_miss_names_the_characters_that_only_look_alike() {
+    check_refused(
+        "see pages 3–5 of it\n",
+        "see pages 3-5 of it",
+        "x",
+        "Only the file has: an en dash (U+2013)",
+    );
+    check_refused("say(\"costs 5\u{a0}kr now\")\n", "say(\"costs 5 kr now\")", "x", "a no-break space");
+    check_refused("print the word - now\n", "print the word — now", "x", "Only your text has: an em dash");
 }
 
 #[test]

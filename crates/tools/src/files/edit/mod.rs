@@ -2,6 +2,7 @@
 
 mod loose;
 mod nearest;
+mod quotes;
 
 use std::ops::Range;
 
@@ -153,13 +154,13 @@ impl Edit {
                 "None has the same white space as yours: copy the one you mean exactly, with its neighbours";
             return Err(self.ambiguous(text, &places, advice));
         }
-        let Some((range, new)) = places.first().and_then(|place| search.fit(place.clone(), &self.new_string))
-        else {
-            return Err(self.not_found(text, old));
-        };
+        let by_spaces = places.first().and_then(|place| search.fit(place.clone(), &self.new_string));
+        let by_quotes = || quotes::fit(text, old, &self.new_string).filter(|_| !self.replace_all);
+        let ((range, new), what) = (by_spaces.map(|fit| (fit, "white space")))
+            .or_else(|| Some((by_quotes()?, "quotes")))
+            .ok_or_else(|| self.not_found(text, old))?;
         let result = clipped(&numbered(new.lines(), line_at(text, range.start)), MAX_QUOTED_BYTES);
-        let outcome =
-            format!(", where the white space differed from `old_string`. The new text is:\n{result}");
+        let outcome = format!(", where the {what} differed from `old_string`. The new text is:\n{result}");
         Ok((vec![(range, new.into())], outcome))
     }
 
