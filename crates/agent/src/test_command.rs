@@ -55,6 +55,5 @@ pub(crate) fn test_command(root: &Path) -> Option<String> {
 }
 
 fn read(root: &Path, name: &str) -> Option<String> {
-    let bytes = file::read(&root.join(name), MAX_MANIFEST_BYTES).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    file::read_text(&root.join(name), MAX_MANIFEST_BYTES).ok()
 }

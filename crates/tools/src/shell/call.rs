@@ -109,7 +109,7 @@ impl Tool for CommandTool {
 
         let env = &launch.env;
         let may_detach = !env.is_on("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS");
-        let named = input.timeout.filter(|ms| *ms >= 1.0).map(|ms| Duration::from_millis(ms as u64));
+        let named = named_timeout(input.timeout);
         if input.run_in_background == Some(true) && may_detach {
             return Ok(self.detach(running, &input, &context, Detached::OnRequest(named)));
         }
@@ -242,6 +242,11 @@ impl Input {
         }
         Ok(input)
     }
+}
+
+/// Models send 0 for none.
+pub(super) fn named_timeout(ms: Option<f64>) -> Option<Duration> {
+    ms.filter(|ms| *ms >= 1.0).map(|ms| Duration::from_millis(ms as u64))
 }
 
 pub(super) fn timeout(named: Option<Duration>, env: &Env) -> Duration {

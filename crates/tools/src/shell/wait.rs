@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::call::timeout;
+use super::call::{named_timeout, timeout};
 use super::{Shell, Task, TaskStatus};
 use crate::{Context, Failure, Intent, Output, Tool, parse_input, schema_of};
 
@@ -74,7 +74,7 @@ impl Tool for Wait {
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
         let input: Input = parse_input(&input)?;
         let (pattern, mut watched) = (input.pattern()?, self.watched(&input)?);
-        let named = input.timeout.filter(|ms| *ms >= 1.0).map(|ms| Duration::from_millis(ms as u64));
+        let named = named_timeout(input.timeout);
         let limit = timeout(named, &self.0.env());
         let (event, why) = tokio::select! {
             found = self.watch(&mut watched, pattern.as_ref(), input.port) => found,
