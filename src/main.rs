@@ -32,6 +32,12 @@ fn main() {
         }
         1
     });
+    // From 128 up, a signal has ended the run.
+    if code < 128 {
+        for (id, command) in process::spare_daemons() {
+            report(&format!("Left running, as it was detached: {command} (process {id})"));
+        }
+    }
     process::end_all();
     std::process::exit(code);
 }

@@ -4,6 +4,7 @@
 
 mod acp;
 mod checks;
+mod code;
 mod coming_from;
 mod compaction;
 mod doctor;
@@ -20,10 +21,12 @@ mod instructions;
 mod integrations;
 mod login;
 mod model_check;
+mod one_world;
 mod other_programs;
 mod permissions;
 mod plugins;
 mod profiles;
+mod programs;
 mod providers;
 mod recovery;
 mod replay;

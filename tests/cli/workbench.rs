@@ -124,3 +124,41 @@ fn open_todos_are_sent_back_once() {
     assert_has(&objection(&[("go.mod", "")], vec![todos("pending")]).unwrap(), "open items");
     assert_eq!(objection(&[("go.mod", "")], vec![todos("completed")]), None);
 }
+
+#[test]
+fn a_small_models_guesses_never_damage_a_file() {
+    let edit = |path: &str, old: &str, new: &str| {
+        Step::call("Edit", json!({"file_path": path, "old_string": old, "new_string": new}))
+    };
+    let scene = Scene::new([
+        edit("app.ini", "width = 110", "width = 1"),
+        edit("app.ini", "width", "width = 100"),
+        edit("app.ini", "width = 11", "width = 100"),
+        edit("a.json", "1}", "2"),
+        write(".gitignore", "dist/\n"),
+        edit(".gitignore", "", "dist/"),
+        edit("app.ini", "width = 110", "width = 100"),
+        Step::text("Done."),
+    ]);
+    scene.write("app.ini", "width = 110\n");
+    scene.write("a.json", "{\"a\": 1}\n");
+    scene.write(".gitignore", "target/\n*.log");
+    scene.ask("Tidy `a.json` and .gitignore.", &[BYPASS, "--profile", "compact"]);
+    assert!(scene.server.request(0).mentions("*.log") && !scene.server.request(0).mentions("width"));
+    let failures = scene.last().failed_results();
+    assert!(failures.len() == 5 && failures[0].contains("It holds:\n\nwidth = 110"), "{failures:?}");
+    assert_eq!(
+        ["app.ini", "a.json", ".gitignore"].map(|name| scene.read(name)),
+        ["width = 100\n", "{\"a\": 1}\n", "target/\n*.log\ndist/\n"]
+    );
+}
+
+#[test]
+fn skill_is_offered_only_where_there_are_skills() {
+    let scene = Scene::new([Step::text("One."), Step::text("Two.")]);
+    scene.ask("go", &[]);
+    assert!(!scene.last().tools().contains(&"Skill"));
+    scene.write(".claude/skills/tidy/SKILL.md", "---\ndescription: Tidies\n---\nTidy up.");
+    scene.ask("go", &[]);
+    assert!(scene.last().tools().contains(&"Skill"));
+}

@@ -136,6 +136,7 @@ async fn a_name_is_judged_on_the_address_that_is_dialled() {
             confinement: None,
             sees_images: false,
             reads_pdfs: false,
+            is_small_model: false,
             output_limit: 1000,
         };
         let fetched = tool.run(json!({"url": format!("http://docs.test:{}/", site.port)}), context).await;

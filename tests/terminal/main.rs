@@ -10,6 +10,7 @@ mod hooks;
 mod job;
 mod plugins;
 mod process;
+mod programs;
 mod pty;
 mod screens;
 mod sign_in;

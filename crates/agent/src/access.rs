@@ -53,6 +53,11 @@ impl Access {
         [session].into_iter().chain(own.filter(narrows)).collect()
     }
 
+    /// Whether a command that no rule decides runs in the sandbox, if there is one.
+    pub(crate) fn confines_commands(&self) -> bool {
+        matches!(self.mode(), Mode::Auto | Mode::Plan) || self.session.policy().setup().sandbox.enabled
+    }
+
     pub(crate) fn policy(&self) -> Policy {
         let (session, role) = (self.session.policy(), &self.role);
         let mut extra = lock(&self.grants).clone();

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::assignment::{Assignment, Delegate};
 use crate::attachments::Attachments;
 use crate::base::Base;
+use crate::code::{Feedback, LanguageServers};
 use crate::context::Context;
 use crate::gate::Gate;
 use crate::hooks::{Handlers, Hooks};
@@ -32,6 +33,7 @@ pub(crate) struct Agent {
     pub attachments: Arc<Attachments>,
     pub skills: Arc<Skills>,
     pub context: Context,
+    pub feedback: Feedback,
     /// The reply whose call was deferred in an earlier run.
     pub deferred: Mutex<Option<Reply>>,
     warm_up: Once,
@@ -55,12 +57,21 @@ impl Agent {
                 attachments.clone(),
                 Owner(delegate.clone()),
             ));
-            toolbox.install(tools::built_in(&base, &gate, &skills, &shared.permit, &delegate));
+            let language_servers = Arc::new(LanguageServers::new(&base, &shared));
+            toolbox.install(tools::built_in(
+                &base,
+                &gate,
+                &skills,
+                &language_servers,
+                &shared.permit,
+                &delegate,
+            ));
             if let Some(definition) = &base.role.definition {
                 hooks.adopt(&definition.hooks);
             }
             Self {
                 context: Context::new(&base, hooks.clone(), toolbox.clone()),
+                feedback: Feedback::new(&base, language_servers),
                 deferred: Mutex::default(),
                 warm_up: Once::new(),
                 base,
@@ -120,6 +131,7 @@ impl Agent {
     /// Drops what lasts for one turn only.
     pub(crate) fn leave_turn(&self) {
         self.base.access.set_grants(Vec::new());
+        self.base.originals.clear();
         // A resume takes its model from the last frame.
         if self.base.model.leave_turn()
             && let Err(Ending::Failed(problem)) = self.context.update_frame()

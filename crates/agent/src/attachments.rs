@@ -26,6 +26,9 @@ use crate::text::as_reminder;
 use crate::toolbox::Toolbox;
 
 const MAX_FILES_LISTED: usize = 200;
+const MAX_WORDS_TRIED: usize = 500;
+const MAX_NAMED_FILES: usize = 3;
+const MAX_NAMED_BYTES: u64 = 3000;
 
 /// Each mention once, as it is written.
 pub(crate) fn mentions_in(text: &str) -> Vec<String> {
@@ -83,6 +86,26 @@ impl Attachments {
             }
         }
         Ok(attached)
+    }
+
+    /// For a small model, which would guess what they hold: the short files that `prompt` names without an `@`.
+    pub(crate) fn files_named_in(&self, prompt: &str) -> Vec<String> {
+        let (cwd, policy) = (self.shell.cwd(), self.access.policy());
+        let words =
+            prompt.split(|c: char| c.is_whitespace() || "`'\"(),;:?!".contains(c)).take(MAX_WORDS_TRIED);
+        let mut names: Vec<String> = Vec::new();
+        for name in words
+            .map(|word| word.trim_end_matches('.'))
+            .filter(|word| !word.starts_with('/') && !word.contains(".."))
+        {
+            let is_short =
+                cwd.join(name).symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_NAMED_BYTES);
+            if is_short && !policy.hides(&cwd.join(name)) && !names.iter().any(|known| known == name) {
+                names.push(name.into());
+            }
+        }
+        names.truncate(MAX_NAMED_FILES);
+        names
     }
 
     /// `None` if the mention names nothing.

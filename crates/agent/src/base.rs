@@ -8,6 +8,7 @@ use nibiru_tools::shell::{Shell, ShellSettings, Tasks};
 use crate::access::Access;
 use crate::assignment::Subagents;
 use crate::choice::ModelChoice;
+use crate::code::Originals;
 use crate::events::Events;
 use crate::inbox::Inbox;
 use crate::journal::Journal;
@@ -33,6 +34,7 @@ pub(crate) struct Base {
     pub seen: Arc<SeenFiles>,
     /// The files that tools have read or written since the last step.
     pub touched: Arc<PathSet>,
+    pub originals: Arc<Originals>,
     pub side: Arc<SideRequests>,
     pub stepper: Arc<Stepper>,
     pub scanner: SecretScanner,
@@ -70,6 +72,7 @@ impl Base {
             scanner: SecretScanner::new(config.clone(), access.clone(), shell.clone()),
             seen: seen_files(&journal),
             touched: Arc::default(),
+            originals: Arc::default(),
             model: Arc::new(model),
             side: Arc::new(side),
             config,
@@ -111,6 +114,7 @@ impl Base {
             seen: seen_files(&journal),
             inbox: Arc::default(),
             touched: Arc::default(),
+            originals: Arc::default(),
             model: Arc::new(model),
             side: Arc::new(side),
             ledger: self.ledger.clone(),

@@ -161,6 +161,9 @@ impl Driver {
                     receipt.sign(stopped.map(drop).ok_or(format!("No task has the id {id}.")));
                 }));
             }
+            Command::Type { task_id, keys } => {
+                return receipt.sign(agent.base.shell.type_in(&task_id, &keys).await);
+            }
             Command::Steer { agent_id, text } => match agent.base.subagents.inbox_of(&agent_id) {
                 Some(inbox) => inbox.post(Incoming::Prompt(Prompt { verbatim: true, ..Prompt::new(text) })),
                 None => return receipt.sign(Err("That subagent has ended.".into())),
@@ -227,6 +230,9 @@ impl Driver {
     fn start_next(&mut self) {
         if self.running.is_some() || self.closing.is_some() {
             return;
+        }
+        if self.waiting.is_empty() {
+            self.agent.base.inbox.admit_scheduled();
         }
         match self.waiting.pop_front() {
             Some((command, receipt)) => self.spawn(async move |agent, cancel| match command {
@@ -299,6 +305,7 @@ impl Driver {
         {
             agent.base.events.warn(error.to_string());
         }
+        shared.language_servers.stop();
         shared.confiner.close();
         // The next session may go on in the same worktree, or come back to it.
         if !matches!(self.closing, Some(CloseReason::Clear | CloseReason::Resume))

@@ -11,6 +11,8 @@ use tokio::sync::Notify;
 #[derive(Default)]
 pub(crate) struct Inbox {
     waiting: Mutex<VecDeque<Incoming>>,
+    /// Prompts that wait until no turn is running, each with the id of its loop.
+    scheduled: Mutex<VecDeque<(String, Prompt)>>,
     arrival: Notify,
 }
 
@@ -28,6 +30,28 @@ impl Inbox {
     pub(crate) fn post(&self, item: Incoming) {
         lock(&self.waiting).push_back(item);
         self.arrival.notify_one();
+    }
+
+    /// A loop that comes round again while it waits runs once.
+    pub(crate) fn schedule(&self, loop_id: &str, prompt: Prompt) {
+        let scheduled = &mut *lock(&self.scheduled);
+        if scheduled.iter().all(|(id, _)| id != loop_id) {
+            scheduled.push_back((loop_id.into(), prompt));
+            self.arrival.notify_one();
+        }
+    }
+
+    pub(crate) fn unschedule(&self, loop_id: &str) {
+        lock(&self.scheduled).retain(|(id, _)| id != loop_id);
+    }
+
+    /// Call it between turns. The user's own prompts come first.
+    pub(crate) fn admit_scheduled(&self) {
+        if !self.wants_a_turn()
+            && let Some((_, prompt)) = lock(&self.scheduled).pop_front()
+        {
+            lock(&self.waiting).push_back(Incoming::Prompt(prompt));
+        }
     }
 
     pub(crate) fn take(&self) -> Option<Incoming> {

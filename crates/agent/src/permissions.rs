@@ -63,11 +63,13 @@ pub fn policy_setup(config: &Config) -> nibiru_policy::Setup {
         private: Some(places.nibiru_home.clone()),
         readable,
         writable: memory.into_iter().map(|memory| memory.folder).collect(),
+        temp: None,
         sandbox: SandboxSettings {
             enabled: settings.sandbox.enabled,
             auto_allow: settings.sandbox.auto_allow_bash_if_sandboxed,
             allow_unsandboxed: settings.sandbox.allow_unsandboxed_commands,
             excluded_commands: settings.sandbox.excluded_commands.clone(),
+            lets_git_write: nibiru_host::sandbox::Sandbox::reports_changes(),
         },
         git: Some(crate::git_query::git_query(places.env.clone())),
         denies_unknown: config.denies_unknown,
@@ -151,6 +153,7 @@ impl Permissions {
             setup.readable.push(session.outputs());
             setup.readable.extend(earlier_outputs.iter().cloned());
             setup.writable.push(session.plan());
+            setup.temp = Some(self.config.temp.path());
             (Policy::new(setup), Arc::downgrade(&loaded))
         };
         policy.take_if(|(_, under)| under.as_ptr() != Arc::as_ptr(&loaded));

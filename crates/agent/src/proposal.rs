@@ -43,5 +43,12 @@ impl Proposal {
 /// A verdict that did not come from the policy.
 pub(crate) fn verdict_of(decision: Decision, subject: &str, reason: &str) -> Verdict {
     let parts = vec![Part { subject: subject.into(), decision, reason: reason.into() }];
-    Verdict { decision, parts, confine: Confine::No, read_only: false, suggestions: Vec::new() }
+    Verdict {
+        decision,
+        parts,
+        confine: Confine::No,
+        read_only: false,
+        must_split: false,
+        suggestions: Vec::new(),
+    }
 }

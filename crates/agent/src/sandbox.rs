@@ -6,13 +6,15 @@ use std::sync::{Arc, Mutex};
 
 use nibiru_config::Places;
 use nibiru_host::lock;
-use nibiru_host::sandbox::{Ask, Confinement, Limits, Sandbox, SandboxOptions, Support};
+use nibiru_host::sandbox::{Ask, Confinement, Limits, Sandbox, SandboxOptions, Support, TempFolder};
 use nibiru_host::snapshot::Witness;
 use nibiru_policy::{
-    Behavior, Confine, OffLimits, PROTECTED_DIRECTORIES, PROTECTED_FILES, Permission, Policy, SandboxSupport,
+    Behavior, Confine, Mode, OffLimits, PROTECTED_DIRECTORIES, PROTECTED_FILES, Permission, Policy,
+    SandboxSupport,
 };
 use nibiru_tools::Failure;
 
+use crate::access::Access;
 use crate::base::Base;
 use crate::events::Events;
 use crate::network::NetworkGuard;
@@ -31,7 +33,8 @@ pub(crate) struct Confiner {
 
 /// What this machine's sandbox can enforce. `helper` is as [`Setup::sandbox_helper`](crate::Setup::sandbox_helper).
 pub async fn probe_sandbox(places: &Places, helper: &Path) -> SandboxSupport {
-    let sandbox = new_sandbox(places, helper, Arc::new(|_| Box::pin(async { false })));
+    let temp = Arc::new(TempFolder::new(&places.env));
+    let sandbox = new_sandbox(places, helper, temp, Arc::new(|_| Box::pin(async { false })));
     let support = sandbox.support().await;
     sandbox.close();
     as_policy_sees_it(&support)
@@ -44,7 +47,10 @@ impl Confiner {
         Self {
             config: base.config.clone(),
             events: base.events.clone(),
-            sandbox: setup.sandbox_helper.as_ref().map(|helper| new_sandbox(&setup.places, helper, ask)),
+            sandbox: setup
+                .sandbox_helper
+                .as_ref()
+                .map(|helper| new_sandbox(&setup.places, helper, base.config.temp.clone(), ask)),
             has_warned: AtomicBool::new(false),
             off_limits: Mutex::default(),
         }
@@ -72,12 +78,12 @@ impl Confiner {
         as_policy_sees_it(&support)
     }
 
-    /// `policy` and `root` are those of the agent whose command it is.
+    /// `access` and `root` are those of the agent whose command it is.
     pub(crate) async fn confinement(
         &self,
         confine: Confine,
         witness: Option<Witness>,
-        policy: &Policy,
+        access: &Access,
         root: PathBuf,
     ) -> Result<Option<Confinement>, Failure> {
         if confine == Confine::No {
@@ -86,7 +92,7 @@ impl Confiner {
         let confined = async {
             let sandbox = self.sandbox.as_ref().ok_or("this program has no sandbox")?;
             sandbox
-                .confine(Limits { witness, ..self.limits(confine, policy, root) })
+                .confine(Limits { witness, ..self.limits(confine, access, root) })
                 .await
                 .map_err(|missing| missing.to_string())
         };
@@ -98,8 +104,17 @@ impl Confiner {
         })
     }
 
-    fn limits(&self, confine: Confine, policy: &Policy, root: PathBuf) -> Limits {
+    /// For a language server: it writes nothing in the project, and nobody is asked about its connections.
+    pub(crate) async fn for_server(&self, access: &Access, root: PathBuf) -> Result<Confinement, String> {
+        let limits = self.limits(Confine::ReadOnly, access, root);
+        let limits = Limits { discarded: Vec::new(), denied_domains: vec!["*".into()], ..limits };
+        let sandbox = self.sandbox.as_ref().ok_or("This program has no sandbox.")?;
+        sandbox.confine(limits).await.map_err(|missing| missing.to_string())
+    }
+
+    fn limits(&self, confine: Confine, access: &Access, root: PathBuf) -> Limits {
         let loaded = self.config.loaded();
+        let policy = &access.policy();
         let OffLimits { unreadable, unwritable } = self.off_limits(policy);
         let (setup, settings, places) =
             (policy.setup(), &loaded.config.settings.sandbox, &loaded.config.places);
@@ -129,6 +144,7 @@ impl Confiner {
         let may_write = confine == Confine::Workspace;
         Limits {
             writable: if may_write { [&working[..], &files.allow_write].concat() } else { Vec::new() },
+            discarded: if !may_write && access.mode() == Mode::Plan { working.clone() } else { Vec::new() },
             protected: [unwritable.paths, files.deny_write.clone(), own_files].concat(),
             protected_names: PROTECTED_DIRECTORIES
                 .iter()
@@ -158,12 +174,13 @@ impl Confiner {
     }
 }
 
-fn new_sandbox(places: &Places, helper: &Path, ask: Ask) -> Sandbox {
+fn new_sandbox(places: &Places, helper: &Path, temp: Arc<TempFolder>, ask: Ask) -> Sandbox {
     Sandbox::new(SandboxOptions {
         helper: helper.to_owned(),
         env: places.env.clone(),
         cache_dir: places.nibiru_home.join("sandbox"),
         project: places.project().to_owned(),
+        temp,
         ask,
     })
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use nibiru_config::Skill;
+use nibiru_host::sandbox::TempFolder;
 use nibiru_host::{file, lock};
 use nibiru_protocol::Content;
 use nibiru_session::SessionPaths;
@@ -16,12 +17,18 @@ pub(crate) struct SessionConfig {
     pub setup: Setup,
     /// The main conversation's files.
     pub paths: SessionPaths,
+    pub temp: Arc<TempFolder>,
     loaded: Mutex<Arc<Loaded>>,
 }
 
 impl SessionConfig {
     pub(crate) fn new(setup: Setup, paths: SessionPaths, loaded: Loaded) -> Self {
-        Self { setup, paths, loaded: Mutex::new(Arc::new(loaded)) }
+        Self {
+            temp: Arc::new(TempFolder::new(&setup.places.env)),
+            setup,
+            paths,
+            loaded: Mutex::new(Arc::new(loaded)),
+        }
     }
 
     pub(crate) fn loaded(&self) -> Arc<Loaded> {

@@ -26,6 +26,7 @@ pub(crate) struct Shared {
     pub permit: Arc<PermissionEditor>,
     pub confiner: Arc<Confiner>,
     pub checkpoints: Arc<Checkpoints>,
+    pub language_servers: Arc<nibiru_code::lsp::Servers>,
     pub buffer_versions: Arc<KnownVersions>,
     /// The files that any agent has changed since the checks last passed.
     pub unverified: Arc<PathSet>,
@@ -46,6 +47,7 @@ impl Shared {
             confiner: Arc::new(Confiner::new(main, network)),
             checkpoints: Arc::new(Checkpoints::new(main)),
             buffer_versions: Arc::default(),
+            language_servers: Arc::default(),
             unverified: Arc::default(),
             background: Arc::default(),
             main_journal: main.journal.clone(),

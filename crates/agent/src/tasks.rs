@@ -32,15 +32,24 @@ pub(crate) fn registry(
 ) -> Tasks {
     let may_wake = !config.setup.options.is_single_turn;
     Tasks::new(move |task| {
-        events.emit(Event::Task(describe(&task)));
-        // A subagent brings its own report.
-        if task.about.agent_type.is_some() {
+        if task.status != TaskStatus::Running {
+            events.emit(Event::Task(describe(&task)));
+        }
+        // A subagent brings its own report, and a loop is the user's.
+        if task.about.command.is_none() {
             return;
         }
         let owner = task.about.owner.as_ref().map_or_else(|| Some(main.clone()), |id| subagents.inbox_of(id));
-        let wakes = (may_wake || task.about.is_overdue) && task.status != TaskStatus::Killed;
+        let wakes = (may_wake || task.about.is_awaited)
+            && task.status != TaskStatus::Killed
+            && !task.about.takes_keys;
+        let source = if task.status == TaskStatus::Running {
+            Source::Reminder("monitor".into())
+        } else {
+            Source::task_ended()
+        };
         if let Some(owner) = owner {
-            owner.post(Incoming::Note { source: Source::task_ended(), text: task.notification(), wakes });
+            owner.post(Incoming::Note { source, text: task.notification(), wakes });
         }
     })
 }
@@ -64,5 +73,6 @@ pub(crate) fn describe(task: &Task) -> TaskInfo {
             TaskStatus::Killed => TaskState::Stopped,
         },
         output_file: task.output_file.clone(),
+        takes_keys: task.about.takes_keys,
     }
 }

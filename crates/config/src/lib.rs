@@ -15,6 +15,7 @@ mod hooks;
 mod instructions;
 mod json;
 mod keys;
+mod lsp;
 mod markdown;
 mod mcp;
 mod memory;
@@ -41,6 +42,7 @@ pub use instructions::{Hidden, InstructionFile, Instructions, LoadReason};
 pub use json::parse_json;
 pub use keys::{forget_key, store_key, stored_keys};
 
+pub use lsp::LspServer;
 pub use mcp::McpServers;
 pub use mcp::edit::{add_mcp_server, remove_mcp_server, set_mcp_server_enabled};
 pub use mcp::server::{McpServer, OAuth, Remote, ServerState, Transport};

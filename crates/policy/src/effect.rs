@@ -29,6 +29,12 @@ pub enum Effect {
     PowerShell {
         text: String,
     },
+    /// Types these lines into a running program, which is confined in this way.
+    Keys {
+        text: String,
+        cwd: PathBuf,
+        confine: crate::Confine,
+    },
     /// Contacts a host. `private` marks a loopback, private or link-local address.
     Fetch {
         host: String,

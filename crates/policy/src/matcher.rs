@@ -98,7 +98,7 @@ impl Matcher {
         };
         let scope = match (permission.rule.tool(), permission.rule.specifier()) {
             (_, None) => Scope::Whole,
-            ("Bash" | "Monitor", Some(pattern)) => Scope::Command(command_patterns(pattern)),
+            ("Bash" | "Monitor" | "Terminal", Some(pattern)) => Scope::Command(command_patterns(pattern)),
             ("PowerShell", Some(pattern)) => Scope::Command(command_patterns(&pattern.to_lowercase())),
             ("Read" | "Grep" | "Glob" | "LSP", Some(pattern)) => Scope::Read(path(pattern)),
             (tool, Some(pattern)) if is_path_tool(tool) => Scope::Write(path(pattern)),
@@ -137,7 +137,7 @@ impl Matcher {
     pub(crate) fn covers_call(&self, action: &Action) -> bool {
         let Some(specifier) = self.permission.rule.specifier() else {
             let is_kin = |effect: &Effect| match effect {
-                Effect::Command { .. } => self.names("Bash"),
+                Effect::Command { .. } | Effect::Keys { .. } => self.names("Bash"),
                 Effect::Write(_) => self.permission.rule.tool() == "Edit",
                 Effect::Read(_) => self.permission.rule.tool() == "Read" && action.effects.len() == 1,
                 _ => false,

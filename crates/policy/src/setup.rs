@@ -19,6 +19,8 @@ pub struct Setup {
     pub readable: Vec<PathBuf>,
     /// Files and folders that are read and written with no approval, in plan mode too, such as the plan and memory.
     pub writable: Vec<PathBuf>,
+    /// The session's own `/tmp`, in which the file tools need no approval.
+    pub temp: Option<PathBuf>,
     pub sandbox: SandboxSettings,
     /// A settings file could not be parsed, so nothing runs unasked.
     pub denies_unknown: bool,
@@ -74,11 +76,19 @@ pub struct SandboxSettings {
     pub allow_unsandboxed: bool,
     /// Programs, or patterns as in a `Bash(...)` rule, that are never confined.
     pub excluded_commands: Vec<String>,
+    /// On this system, git can change a repository's data from inside the sandbox.
+    pub lets_git_write: bool,
 }
 
 impl Default for SandboxSettings {
     fn default() -> Self {
-        Self { enabled: false, auto_allow: true, allow_unsandboxed: true, excluded_commands: Vec::new() }
+        Self {
+            enabled: false,
+            auto_allow: true,
+            allow_unsandboxed: true,
+            excluded_commands: Vec::new(),
+            lets_git_write: false,
+        }
     }
 }
 

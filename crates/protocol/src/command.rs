@@ -36,6 +36,11 @@ pub enum Command {
     Mcp(McpCommand),
     /// Stops a background command or any subagent, by id.
     StopTask(String),
+    /// Passes the user's keys to a task's terminal. They are not logged.
+    Type {
+        task_id: String,
+        keys: String,
+    },
     /// Gives a running subagent a message from the user.
     Steer {
         agent_id: String,
@@ -84,6 +89,7 @@ pub enum BuiltIn {
     Context,
     Cost,
     Goal,
+    Loop,
     Model,
 }
 

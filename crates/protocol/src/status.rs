@@ -74,6 +74,9 @@ pub struct TaskInfo {
     pub description: String,
     pub state: TaskState,
     pub output_file: PathBuf,
+    /// It runs on a terminal: its file holds the screen, and `Command::Type` reaches it.
+    #[serde(default)]
+    pub takes_keys: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

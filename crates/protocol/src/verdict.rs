@@ -12,6 +12,9 @@ pub struct Verdict {
     pub confine: Confine,
     /// The action changes nothing: it may run beside others, and needs no checkpoint.
     pub read_only: bool,
+    /// It is denied only as one line: its commands may be sent one by one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub must_split: bool,
     /// Allow rules that would spare this question next time, such as `Bash(cargo test *)`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suggestions: Vec<String>,

@@ -56,6 +56,7 @@ const TABLE: &[Entry] = &[
     entry(&["effort"], "[level]", "Choose how hard the model thinks", Some(Screen::Effort)),
     entry(&["plan"], "[task]", "Plan before changing anything", Some(Screen::Plan)),
     entry(&["goal"], "[condition] [--until command]", "Keep working until a condition is met", None).or(AsPrompt::Run(BuiltIn::Goal)),
+    entry(&["loop"], "[interval prompt | stop]", "Repeat a prompt between turns", None).or(AsPrompt::Run(BuiltIn::Loop)),
     entry(&["diff"], "", "Show what the agent has changed", Some(Screen::Diff)),
     entry(&["tasks", "bashes"], "", "Watch, steer or stop background commands and subagents", Some(Screen::Tasks)),
     entry(&["context"], "", "Show what fills the model's window", Some(Screen::Context)).or(AsPrompt::Run(BuiltIn::Context)),

@@ -82,6 +82,8 @@ pub struct Context {
     pub reads_pdfs: bool,
     /// The most text that one result should hold, in bytes. Small windows lower it.
     pub output_limit: usize,
+    /// The model guesses where it should read, so the file tools take more care.
+    pub is_small_model: bool,
 }
 
 #[derive(Debug, Clone, Default)]

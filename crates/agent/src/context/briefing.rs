@@ -65,9 +65,7 @@ impl Context {
             Mode::AcceptEdits => {
                 "Permission mode: edits in the project just run; other commands need approval.".into()
             }
-            Mode::Auto => {
-                "Permission mode: edits in the project just run, and commands run in a sandbox.".into()
-            }
+            Mode::Auto => prompts::SANDBOX.into(),
             Mode::DontAsk => "Permission mode: whatever the user's rules don't allow is refused.".into(),
             Mode::BypassPermissions => "Permission mode: calls run without approval, so take care.".into(),
             Mode::Plan if !self.role.is_main() => {

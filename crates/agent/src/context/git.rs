@@ -1,4 +1,4 @@
-//! The branch and the uncommitted files. Where git is slow, the model hears of those a step later.
+//! The branch, the recent commits and the uncommitted files. Where git is slow, the model hears of those a step later.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use super::Context;
 use crate::pace::HEAD_START;
 
 const MAX_LINES: usize = 20;
+const RECENT_COMMITS: &str = "--max-count=4";
 const PATIENCE: Duration = Duration::from_millis(250);
 /// An index of this size lists some 5,000 files, and git needs tens of milliseconds to look at them.
 const LARGE_INDEX_BYTES: u64 = 500_000;
@@ -23,7 +24,7 @@ pub(super) struct GitStatus {
     branch: String,
     /// It is not worth waiting for.
     is_large: bool,
-    uncommitted: AbortOnDropHandle<Option<String>>,
+    details: AbortOnDropHandle<Option<String>>,
 }
 
 impl Context {
@@ -33,14 +34,14 @@ impl Context {
         let repository = Repository::around(&root).filter(|_| self.tells_of_git())?;
         let is_large =
             repository.git_dir.join("index").metadata().is_ok_and(|index| index.len() > LARGE_INDEX_BYTES);
-        let task = tokio::spawn(uncommitted(root, loaded.config.env.clone(), is_large));
+        let task = tokio::spawn(details(root, loaded.config.env.clone(), is_large));
         tokio::task::yield_now().await;
         Some(GitStatus {
             branch: repository
                 .branch()
                 .map_or("Git: detached head".into(), |branch| format!("Git branch: {branch}")),
             is_large,
-            uncommitted: AbortOnDropHandle::new(task),
+            details: AbortOnDropHandle::new(task),
         })
     }
 
@@ -50,7 +51,7 @@ impl Context {
         };
         let branch = status.branch.clone();
         if !status.is_large
-            && let Ok(done) = tokio::time::timeout(PATIENCE, &mut status.uncommitted).await
+            && let Ok(done) = tokio::time::timeout(PATIENCE, &mut status.details).await
         {
             return done.ok().flatten().map_or(branch.clone(), |files| format!("{branch}\n{files}"));
         }
@@ -59,8 +60,8 @@ impl Context {
     }
 
     pub(super) fn tell_late_git_status(&self) -> Result<(), Ending> {
-        let finished = lock(&self.late_git_status).take_if(|status| status.uncommitted.is_finished());
-        match finished.and_then(|status| status.uncommitted.now_or_never()?.ok()?) {
+        let finished = lock(&self.late_git_status).take_if(|status| status.details.is_finished());
+        match finished.and_then(|status| status.details.now_or_never()?.ok()?) {
             Some(files) => self.journal.remind(Source::Environment, &files),
             None => Ok(()),
         }
@@ -71,18 +72,28 @@ impl Context {
     }
 }
 
-async fn uncommitted(root: PathBuf, env: Env, after_the_request: bool) -> Option<String> {
+async fn details(root: PathBuf, env: Env, after_the_request: bool) -> Option<String> {
     if after_the_request {
         tokio::time::sleep(HEAD_START).await;
     }
-    let status = process::git(&root, &env, &["status", "--short"]).await.ok();
-    let status = status.filter(|status| status.succeeded())?.stdout_text();
+    let (status, log) = tokio::join!(
+        process::git(&root, &env, &["status", "--short", "--branch"]),
+        process::git(&root, &env, &["log", RECENT_COMMITS, "--format=%<(100,trunc)%s"]),
+    );
+    let status = status.ok().filter(|status| status.succeeded())?.stdout_text();
+    let (head, status) = status.split_once('\n').unwrap_or((&status, ""));
+    let upstream =
+        head.split_once("...").map(|(_, upstream)| format!("Upstream: {upstream}\n")).unwrap_or_default();
+    let log = log.map(|log| log.stdout_text()).unwrap_or_default();
+    let subjects: String = log.lines().map(|subject| format!("- {}\n", subject.trim_end())).collect();
+    let commits = if subjects.is_empty() { subjects } else { format!("Recent commits:\n{subjects}") };
     let shown = status.lines().take(MAX_LINES).collect::<Vec<_>>().join("\n");
-    Some(match status.lines().count() {
+    let files = match status.lines().count() {
         0 => "At the start of this context, nothing was uncommitted.".into(),
         count if count <= MAX_LINES => format!("Uncommitted at the start of this context:\n{shown}"),
         count => {
             format!("Uncommitted at the start of this context:\n{shown}\nand {} more", count - MAX_LINES)
         }
-    })
+    };
+    Some(format!("{upstream}{commits}{files}"))
 }

@@ -3,9 +3,9 @@
 //! The history goes as plain text with its outputs cut short, a window's worth at a time. That works for
 //! any model, and when the conversation itself no longer fits.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
-use nibiru_model::{Arguments, Block, Content, Error, ErrorKind, Message};
+use nibiru_model::{Block, Content, Error, ErrorKind, Message};
 use nibiru_session::{Conversation, Source, Trigger};
 
 use super::Context;
@@ -112,7 +112,8 @@ pub(super) fn transcript(conversation: &Conversation, end: usize) -> VecDeque<St
     let text = |content: &[Content]| {
         content.iter().map(|part| part.as_text().unwrap_or("[media]")).collect::<String>()
     };
-    let mut lines = VecDeque::new();
+    // The results of one reply's calls come in any order, so each call is written with its result.
+    let (mut lines, mut calls) = (VecDeque::new(), HashMap::new());
     for (message, origin) in conversation.messages()[..end].iter().zip(conversation.origins()) {
         match (message, &origin.source) {
             _ if origin.standing || origin.source == Some(Source::Summary) => {}
@@ -122,21 +123,22 @@ pub(super) fn transcript(conversation: &Conversation, end: usize) -> VecDeque<St
             (Message::User { content }, Some(_)) => {
                 lines.push_back(format!("NOTE: {}", clip(&text(content), MAX_OUTPUT_BYTES)))
             }
-            (Message::Result { content, is_error, .. }, _) => {
+            (Message::Result { call_id, content, is_error, .. }, _) => {
                 let label = if *is_error { "FAILED" } else { "RESULT" };
-                lines.push_back(format!("{label}: {}", clip(&text(content), MAX_OUTPUT_BYTES)));
+                let call = calls.remove(call_id).unwrap_or_default();
+                lines.push_back(format!("{call}{label}: {}", clip(&text(content), MAX_OUTPUT_BYTES)));
             }
             (Message::Assistant { blocks, .. }, _) => {
                 lines.extend(blocks.iter().filter_map(|block| match block {
                     Block::Text { text, .. } => Some(format!("AGENT: {}", clip(text, MAX_TEXT_BYTES))),
-                    Block::Call(call) => match &call.arguments {
-                        Arguments::Parsed(input) => Some(format!(
-                            "CALL {}: {}",
-                            call.name,
-                            clip(&input.to_string(), MAX_OUTPUT_BYTES)
-                        )),
-                        Arguments::Broken { .. } => None,
-                    },
+                    Block::Call(call) => {
+                        let input = call.arguments.value().map(ToString::to_string).unwrap_or_default();
+                        calls.insert(
+                            &call.id,
+                            format!("CALL {}: {}\n", call.name, clip(&input, MAX_OUTPUT_BYTES)),
+                        );
+                        None
+                    }
                     Block::Thinking { .. } | Block::Opaque { .. } => None,
                 }))
             }

@@ -8,7 +8,7 @@ use nibiru_policy::{Confine, Decision, HookDecision, Situation, Verdict};
 use nibiru_protocol::{CallInfo, Ending};
 use nibiru_session::{CallRecord, Record};
 use nibiru_tools::Tool;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::consent::Settled;
@@ -62,6 +62,11 @@ impl Gate {
             let message = prompts::fill(prompts::MASK_IN_INPUT, &[("mask", mask)]);
             return Err(Passed::invalid(proposal.call, &message).into());
         }
+        if verdict.must_split {
+            let message = prompts::fill(prompts::SPLIT_THE_LINE, &[("reason", &verdict.reason())]);
+            self.log_verdict(call, &proposal, verdict, false, None)?;
+            return Err(Passed::invalid(proposal.call, &message).into());
+        }
         let Settled { input, by, refusal } = self.consents.settle(&proposal, &verdict, caller).await;
         if let Some(refusal) = refusal {
             self.log_verdict(call, &proposal, verdict, false, by)?;
@@ -85,6 +90,11 @@ impl Gate {
             Ok(tool) => tool,
             Err(message) => return Err(Passed::invalid(call, &message).into()),
         };
+        for field in tool.path_fields() {
+            if let Some(Value::String(path)) = call.input.get_mut(field) {
+                Box::pin(self.locate(path, tool.kind())).await;
+            }
+        }
         self.propose(tool, call)
     }
 

@@ -2,8 +2,10 @@
 
 mod admit;
 mod again;
+mod confined;
 mod consent;
 mod passed;
+mod paths;
 mod review;
 mod run;
 mod shape;
@@ -104,6 +106,13 @@ impl Gate {
             Ok(admitted) => self.run(admitted, cancel).await,
             Err(passed) => *passed,
         }
+    }
+
+    /// As [`Self::pass`], for a call that the running call `outer` makes. A refusal may end that one's turn.
+    pub(crate) async fn pass_within(&self, outer: &str, call: &Call, cancel: &CancellationToken) -> Passed {
+        let mut passed = self.pass(call, Caller::Model, cancel).await;
+        lock(&self.late_endings).extend(passed.ending.take().map(|ending| (outer.to_owned(), ending)));
+        passed
     }
 
     /// Gives a result to the model and to the user.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::base::Base;
+use crate::branch;
 use crate::choice::ModelChoice;
 use crate::journal::Journal;
 use crate::proposal::Proposal;
@@ -50,7 +51,7 @@ impl Reviewer {
         let aside = Aside {
             purpose: "safety review",
             system: &system,
-            prompt: self.case(proposal),
+            prompt: self.case(proposal, branch::describe(&proposal.cwd, &loaded.config.env).await),
             max_output_tokens: 2048,
         };
         match nibiru_host::time::timeout(TIMEOUT, self.side.ask(&*model, aside)).await {
@@ -61,7 +62,7 @@ impl Reviewer {
     }
 
     /// As JSON, so that no part can pass for another.
-    fn case(&self, proposal: &Proposal) -> String {
+    fn case(&self, proposal: &Proposal, branch: Option<String>) -> String {
         // A subagent's prompt was written by a model; only the main conversation has the user's words.
         let main = self.main_journal.view();
         let recent = &main.typed[main.typed.len().saturating_sub(MAX_MESSAGES)..];
@@ -82,6 +83,7 @@ impl Reviewer {
                 "never": rules.hard_deny,
             },
             "project": loaded.config.places.start.to_string_lossy(),
+            "git": branch,
             "call": {"tool": proposal.call.tool, "input": input, "directory": proposal.cwd.to_string_lossy()},
         });
         format!("{case:#}")

@@ -23,6 +23,7 @@ use crate::api::Event;
 use crate::base::Base;
 use crate::buffers::Buffers;
 use crate::choice::ModelChoice;
+use crate::code::Originals;
 use crate::events::Events;
 use crate::hooks::Hooks;
 use crate::ledger::Ledger;
@@ -44,10 +45,11 @@ pub(crate) struct Runner {
     pub(super) events: Events,
     role: Arc<Role>,
     pub(super) model: Arc<ModelChoice>,
-    access: Arc<Access>,
+    pub(super) access: Arc<Access>,
     shell: Shell,
     seen: Arc<SeenFiles>,
     touched: Arc<PathSet>,
+    originals: Arc<Originals>,
     pub(super) scanner: SecretScanner,
     ledger: Arc<Ledger>,
     tasks: Tasks,
@@ -70,6 +72,7 @@ impl Runner {
             shell: base.shell.clone(),
             seen: base.seen.clone(),
             touched: base.touched.clone(),
+            originals: base.originals.clone(),
             scanner: base.scanner.clone(),
             ledger: base.ledger.clone(),
             tasks: base.tasks.clone(),
@@ -101,16 +104,25 @@ impl Runner {
         // Before the call too, as it may print a file and then remove it.
         let scan = self.scanner.scan().with_files(proposal.files().chain(read_whole.clone()));
         cancel.run_until_cancelled(scan.with_files_in(proposal.command().unwrap_or_default()).run()).await;
+        self.prepare_temp_folder(&proposal, verdict, &facts);
+        self.tasks.flush().await;
         let opening =
             self.open_checkpoint(Call { tool: &call.tool, effects: writes, facts, confine: verdict.confine });
         let Some(checkpoint) = cancel.run_until_cancelled(opening).await else {
             return Passed::failed(call.clone(), crate::prompts::NOT_RUN);
         };
+        for effect in writes {
+            if let Effect::Write(path) = effect {
+                self.originals.before_write(path);
+            }
+        }
         let started = Instant::now();
         let is_approved =
             verdict.decision != Decision::Allow || self.access.mode() == Mode::BypassPermissions;
         let witness = self.checkpoints.witness(&checkpoint, is_approved);
-        let ran = match self.tool_context(&call.id, &proposal.cwd, verdict.confine, witness, cancel).await {
+        let context = self.tool_context(&call.id, &proposal.cwd, verdict.confine, witness, cancel).await;
+        let confinement = context.as_ref().ok().and_then(|context| context.confinement.clone());
+        let ran = match context {
             Ok(context) => run_guarded(proposal.tool.clone(), call.input.clone(), context).await,
             Err(failure) => Err(failure),
         };
@@ -122,6 +134,8 @@ impl Runner {
                 passed
             }
         };
+        self.config.temp.publish();
+
         passed.kind = proposal.tool.kind();
         passed.result.duration_ms = started.elapsed().as_millis() as u64;
         // A subagent announces itself, and takes its own checkpoints.
@@ -139,11 +153,16 @@ impl Runner {
         if let Some(task) = task {
             self.checkpoints.hold(checkpoint, task).await;
         } else {
-            let changes = self.checkpoints.close(checkpoint, &self.access.policy()).await;
+            let changes =
+                self.checkpoints.close(checkpoint, &self.access.policy(), self.originals.clone()).await;
             self.buffers.known.overtake(&changes);
             passed.result.changes.extend(changes);
         }
-        if !matches!(proposal.effects[..], [Effect::Delegate { .. }]) {
+        if proposal.command().is_some() {
+            self.tell_of_sandbox(confinement.as_ref(), verdict, &mut passed.result);
+        }
+        // These change files only through other calls, which have been counted.
+        if !matches!(proposal.effects[..], [] | [Effect::Delegate { .. }]) {
             self.note_changes(&passed.result.changes);
         }
         let is_an_edit = || !passed.result.changes.is_empty() && self.only_handles_files(&proposal);
@@ -198,7 +217,8 @@ impl Runner {
         cancel: &CancellationToken,
     ) -> Result<Context, Failure> {
         let (policy, model) = (self.access.policy(), self.model.current());
-        let confinement = self.confiner.confinement(confine, witness, &policy, self.shell.root()).await?;
+        let confinement =
+            self.confiner.confinement(confine, witness, &self.access, self.shell.root()).await?;
         let (events, id) = (self.events.clone(), call_id.to_owned());
         Ok(Context {
             call_id: call_id.to_owned(),
@@ -212,6 +232,7 @@ impl Runner {
             sees_images: model.info().sees_images,
             reads_pdfs: model.info().reads_pdfs,
             output_limit: self.model.output_limit(),
+            is_small_model: self.model.is_compact(),
         })
     }
 

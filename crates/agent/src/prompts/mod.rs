@@ -13,6 +13,14 @@ pub(crate) const DENIED: &str =
     "Do not reach for the same effect by another route. Go on without it, or tell the user what you need.";
 pub(crate) const NOBODY_TO_ASK: &str = "Nobody is here to give it, so the call was not run. Do what you can \
     without it, and say in your answer what was left undone.";
+pub(crate) const SPLIT_THE_LINE: &str = "Nothing was run. {reason}. Send that git command as a call of its own, \
+    and the rest of the line as another.";
+pub(crate) const RAN_OUTSIDE: &str = "[This ran outside the sandbox.]";
+pub(crate) const CHANGED_BEFORE_BLOCK: &str =
+    "Even so, it has changed {files}. Take that into account before you repeat it.";
+pub(crate) const SANDBOX: &str = "Permission mode: edits in the project just run, and commands run in a sandbox. They can \
+    write to the project and to /tmp, which the file tools share, and git can commit, switch, stash and rebase. Git's \
+    settings and hooks, other folders and credentials are out of reach, and each new host needs approval.";
 pub(crate) const MASKED: &str = "[Secret values above are masked for you only. Files and commands have the real ones, \
     so use them by name or path, and edit around them. Do not try to reveal them.]";
 pub(crate) const MASK_IN_INPUT: &str = "Not run: `{mask}` is a mask, and would be stored in place of the real secret. \
@@ -26,6 +34,9 @@ pub(crate) const STRUCTURE_MISSING: &str =
     "The program that runs you reads only structured output. Call StructuredOutput with your answer now.";
 pub(crate) const CHECK_FAILED: &str = "The user's check `{command}` fails after your changes:\n\n{output}\n\n\
     Fix the cause, not the check. If your changes are not the cause, say so in your answer.";
+pub(crate) const SYNTAX_ERRORS: &str = "Your last changes seem to have brought in syntax errors:";
+pub(crate) const NEW_ERRORS: &str =
+    "The language server finds these errors, which are new since your last changes:";
 pub(crate) const UNTESTED: &str = "You have edited code and run nothing since. If the change can be tested and the user has \
     not ruled that out, run the narrowest fitting check now: this project seems to use `{command}`. Otherwise say that it is untested.";
 pub(crate) const UNFINISHED: &str =

@@ -15,6 +15,7 @@ use nibiru_tools::shell::Tasks;
 
 use crate::base::Base;
 use crate::blocking::blocking;
+use crate::code::Originals;
 use crate::events::Events;
 use crate::journal::Journal;
 use crate::pace::HEAD_START;
@@ -111,7 +112,10 @@ impl Checkpoints {
         let places = &self.config.setup.places;
         let can_write = |effect: &&Effect| match effect {
             Effect::Write(path) => !path.starts_with(&places.nibiru_home),
-            other => matches!(other, Effect::Command { .. } | Effect::PowerShell { .. } | Effect::External),
+            other => matches!(
+                other,
+                Effect::Command { .. } | Effect::Keys { .. } | Effect::PowerShell { .. } | Effect::External
+            ),
         };
         let writing: Vec<_> = call.effects.iter().filter(can_write).collect();
         let path_of =
@@ -126,7 +130,9 @@ impl Checkpoints {
             _ if paths.len() == writing.len() => {
                 return OpenCheckpoint::Write(blocking(move || this.snapshots.before_write(&paths)).await);
             }
-            [Effect::Command { .. }] => irreversible,
+            [
+                Effect::Command { .. } | Effect::Keys { confine: Confine::Workspace | Confine::ReadOnly, .. },
+            ] => irreversible,
             _ => vec![format!("what {} did outside the working directories", call.tool)],
         };
         let is_witnessed = call.confine != Confine::No && Sandbox::reports_changes();
@@ -145,7 +151,12 @@ impl Checkpoints {
     }
 
     /// Logs what the call changed. Returns that for display, unless the tool has its own account of it.
-    pub(crate) async fn close(&self, open: OpenCheckpoint, policy: &Policy) -> Vec<FileChange> {
+    pub(crate) async fn close(
+        &self,
+        open: OpenCheckpoint,
+        policy: &Policy,
+        originals: Arc<Originals>,
+    ) -> Vec<FileChange> {
         let snapshots = self.snapshots.clone();
         let (checkpoint, mut changes) = match open {
             OpenCheckpoint::None => return Vec::new(),
@@ -156,6 +167,7 @@ impl Checkpoints {
                 let finish = move || {
                     let step = snapshots.after_step(step);
                     let changes = snapshots.file_changes(&step);
+                    originals.after_command(&step, &snapshots);
                     (checkpoint_of(step, not_undone, local_git), changes)
                 };
                 blocking(finish).await

@@ -36,6 +36,14 @@ impl Tool for SkillTool {
         ToolKind::Load
     }
 
+    /// A skill that waits for its `paths` counts, so that the list of tools need not change when it wakes.
+    fn is_available(&self) -> bool {
+        let has_any = |skills: std::sync::Arc<Skills>| {
+            lock(&skills.config.loaded().skills).all.iter().any(|it| it.model_invocable)
+        };
+        self.0.get().is_ok_and(has_any)
+    }
+
     fn description(&self) -> &str {
         include_str!("../../prompts/tools/Skill.md")
     }

@@ -41,7 +41,8 @@ impl Job {
             command: None,
             call_id: assignment.call_id.clone(),
             owner: self.parent.base.role.id().map(String::from),
-            is_overdue: false,
+            is_awaited: false,
+            takes_keys: false,
         };
         let task = base.tasks.start_as(&id, about, &base.config.paths.outputs());
         let output_file = task.output_file.clone();

@@ -129,13 +129,7 @@ impl Toolbox {
                 .collect();
             return Err(format!("No such tool: `{}`. The tools are: {}.", call.tool, names.join(", ")));
         };
-        for field in tool.path_fields() {
-            if let Some(serde_json::Value::String(path)) = call.input.get_mut(field)
-                && (path == "~" || path.starts_with("~/"))
-            {
-                path.replace_range(..1, &self.config.setup.places.home.to_string_lossy());
-            }
-        }
+
         if tool.kind() == ToolKind::Plan {
             plan_file::fill_in(&mut call.input, &self.config.paths.plan());
         }

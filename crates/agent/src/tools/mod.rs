@@ -15,6 +15,7 @@ use nibiru_tools::{Tool, files};
 use crate::api::Approver;
 use crate::assignment::Delegate;
 use crate::base::Base;
+use crate::code::{LanguageServers, LspTool};
 use crate::gate::Gate;
 use crate::owner::Owner;
 use crate::permit::PermissionEditor;
@@ -26,6 +27,7 @@ pub(crate) fn built_in(
     base: &Base,
     gate: &Arc<Gate>,
     skills: &Arc<Skills>,
+    language_servers: &Arc<LanguageServers>,
     permit: &Arc<PermissionEditor>,
     delegate: &Weak<dyn Delegate>,
 ) -> Vec<Arc<dyn Tool>> {
@@ -35,6 +37,7 @@ pub(crate) fn built_in(
     tools.push(files::patch::tool(base.seen.clone()));
     tools.extend(base.shell.tools());
     tools.extend(web::tools(base, Owner(Arc::downgrade(gate))));
+    tools.push(Arc::new(LspTool { servers: language_servers.clone(), gate: Owner(Arc::downgrade(gate)) }));
     tools.push(Arc::new(todo::TodoWrite::new(base)));
     tools.push(Arc::new(SkillTool(Owner(Arc::downgrade(skills)))));
     tools.push(Arc::new(subagent::AgentTool(delegation.clone())));

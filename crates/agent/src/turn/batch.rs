@@ -95,6 +95,7 @@ impl Turn {
         if let Some(ending) = batch.ending.or(self.cancel.is_cancelled().then_some(Ending::Interrupted)) {
             return Err(ending);
         }
+        self.unless_interrupted(self.agent.feedback.tell()).await??;
         match progress {
             Progress::Moving => {}
             Progress::Circling => {

@@ -85,7 +85,7 @@ impl Turn {
             .await;
         let witness = agent.shared.checkpoints.witness(&checkpoint, true);
         let ran = agent.gate.runner.run_own_command(&shell, &call, confine, witness, &self.cancel).await;
-        agent.shared.checkpoints.close(checkpoint, &agent.base.access.policy()).await;
+        agent.shared.checkpoints.close(checkpoint, &agent.base.access.policy(), Default::default()).await;
         let (passed, Ok(output) | Err(output)) = (ran.is_ok(), ran);
         let run = CheckRun { command, passed, output, duration: started.elapsed() };
         agent.base.events.emit(Event::CheckEnded(run.clone()));

@@ -28,6 +28,7 @@ impl Turn {
                 format!("Compacted: {before} -> {} tokens.", agent.base.journal.view().tokens())
             }
             BuiltIn::Goal => self.report_goal(arguments.trim() == "clear"),
+            BuiltIn::Loop => crate::loops::obey(&agent.base, arguments).await.map_err(Ending::Rejected)?,
             BuiltIn::Context => agent.context.report().to_string(),
             BuiltIn::Model => {
                 if !arguments.is_empty() {

@@ -106,9 +106,9 @@ impl Turn {
         }
         let is_awaited = |task: &Task| {
             task.about.owner.as_deref() == base.role.id()
-                && (task.about.agent_type.is_some() || task.about.is_overdue)
+                && (task.about.agent_type.is_some() || task.about.is_awaited)
         };
-        let is_overdue = |task: &Task| is_awaited(task) && task.about.is_overdue;
+        let is_overdue = |task: &Task| is_awaited(task) && task.about.is_awaited;
         // A server that was started in the foreground would never end.
         let mut patience = std::pin::pin!(nibiru_host::time::sleep(base.shell.longest_timeout()));
         loop {

@@ -81,6 +81,7 @@ impl Turn {
             None => false,
             // The user's own command of that name comes first.
             Some(BuiltIn::Goal) if agent.base.config.find_skill("goal").is_some() => false,
+            Some(BuiltIn::Loop) if agent.base.config.find_skill("loop").is_some() => false,
             Some(BuiltIn::Goal) if !matches!(arguments.trim(), "" | "clear") => true,
             Some(built_in) => return self.run_built_in(built_in, &prompt).await.map(|()| false),
         };
@@ -102,6 +103,11 @@ impl Turn {
         let is_typed = agent.base.config.setup.options.prompts_are_typed;
         let own = mentions_in(agent.base.config.setup.unpiped_prompt.as_deref().unwrap_or(&text));
         let mut attached = agent.attachments.attach(mentioned, is_typed, &own, &self.cancel).await?;
+        if agent.base.model.is_compact() && !verbatim {
+            let mut named = agent.attachments.files_named_in(&text);
+            named.retain(|name| !attached.contains(name));
+            attached.extend(agent.attachments.attach(named, false, &[], &self.cancel).await?);
+        }
         if let Some((skill, arguments)) = skill {
             let skill = self.render_typed(&skill, &arguments, &id).await?;
             attached.extend(agent.skills.add(skill, &self.cancel).await?);

@@ -171,10 +171,12 @@ impl Found {
             commands: Vec::new(),
             agents: Vec::new(),
             output_styles: Vec::new(),
+            lsp_servers: BTreeMap::new(),
             options: BTreeMap::new(),
         };
         if plugin.enabled {
             plugin.open(config, &mut problems);
+            plugin.lsp_servers = plugin.read_lsp_servers(watch, &mut problems);
             self.hooks.extend(plugin.hooks(watch, &mut problems));
             let settings =
                 or_report(Document::read(&plugin.root.join("settings.json")), &mut problems).flatten();

@@ -21,8 +21,8 @@ const MANIFEST_FILE: &str = ".claude-plugin/plugin.json";
 /// In an installed copy with no manifest: its marketplace's entry, as it was when the user agreed.
 const ENTRY_FILE: &str = ".claude-plugin/entry.json";
 /// A manifest's field, and the file or folder that stands for it.
-const UNSUPPORTED: [(&str, &str); 4] =
-    [("lspServers", ".lsp.json"), ("monitors", "monitors"), ("workflows", "workflows"), ("themes", "themes")];
+const UNSUPPORTED: [(&str, &str); 3] =
+    [("monitors", "monitors"), ("workflows", "workflows"), ("themes", "themes")];
 
 #[derive(Clone, PartialEq)]
 pub struct Plugin {
@@ -43,6 +43,7 @@ pub struct Plugin {
     pub(crate) commands: Vec<PathBuf>,
     pub(crate) agents: Vec<PathBuf>,
     pub(crate) output_styles: Vec<PathBuf>,
+    pub(crate) lsp_servers: BTreeMap<String, crate::LspServer>,
     /// The user's values, over the manifest's defaults.
     options: BTreeMap<String, String>,
 }

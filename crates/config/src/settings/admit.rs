@@ -26,7 +26,7 @@ const RESTRICT: [&str; 11] = [
     "deniedMcpServers",
 ];
 /// Switches that restrict once they leave their default.
-const SWITCHES: [&str; 9] = [
+const SWITCHES: [&str; 10] = [
     "permissions.blockReadsOutsideWorkingDirectories",
     "permissions.blockWritesOutsideWorkingDirectories",
     "permissions.denyInsteadOfPrompting",
@@ -36,6 +36,7 @@ const SWITCHES: [&str; 9] = [
     "sandbox.network.strictAllowlist",
     "disableSkillShellExecution",
     "autoMemoryEnabled",
+    "detectLspServers",
 ];
 /// These restrict where the user has no such list, and would else lengthen it.
 const ALLOW_LISTS: [&str; 4] =

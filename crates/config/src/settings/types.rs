@@ -76,6 +76,10 @@ section! {
         pub claude_md_excludes: Vec<String>,
         /// Commands that must pass before a turn that changed files ends.
         pub checks: Vec<Check>,
+        /// A name, to a language server that reports type errors after edits and serves the LSP tool.
+        pub lsp_servers: BTreeMap<String, crate::LspServer>,
+        /// Uses a well-known language server that is installed, for files that no setting or plugin has one for.
+        pub detect_lsp_servers: bool = true,
 
         /// Variables for nibiru and the programs that it starts.
         pub(crate) env: BTreeMap<VariableName, Scalar>,

@@ -111,6 +111,11 @@ impl Child {
         self
     }
 
+    /// For a program that has exited: what it has detached on purpose may [outlive nibiru](super::spare_daemons).
+    pub fn allow_daemons(&self, output: &super::Pipe) {
+        super::daemons::consider(self.tree.clone(), output.share_if_in_use());
+    }
+
     /// Lets what the program leaves behind outlive nibiru.
     pub(super) fn release(&self) {
         self.tree.forget();

@@ -1,9 +1,11 @@
 //! Child processes that can always be ended, with all that they started.
 
 mod child;
+mod daemons;
 mod exit;
 mod git;
 mod pipe;
+mod pty;
 mod run;
 mod spawn;
 mod table;
@@ -16,8 +18,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 pub use child::Child;
+pub use daemons::spare_daemons;
 pub use git::{Repository, git, git_blocking, git_spec, git_spec_without_filters, without_repository};
-pub use pipe::Pipe;
+pub use pipe::{Pipe, duplex};
+pub use pty::Pty;
+#[cfg(target_os = "linux")]
+pub(crate) use pty::take_terminal;
 pub use run::{End, Finished, Spec, run};
 pub use spawn::Program;
 pub use tree::end_all;

@@ -1,11 +1,21 @@
 //! Reads what a child writes, without waiting for whoever else holds the pipe.
 
 use std::io::{self, PipeWriter};
+use std::os::fd::{AsFd, OwnedFd};
 
+use rustix::event::{PollFd, PollFlags, Timespec};
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe::Receiver;
+use tokio::net::unix::pipe::{Receiver, Sender};
 
 const CHUNK: usize = 64 * 1024;
+
+/// For a conversation with a child: what it prints, its input, and the ends to give it as stdin and stdout.
+pub fn duplex() -> io::Result<(Receiver, Sender, [OwnedFd; 2])> {
+    let ((stdin, to_child), (from_child, stdout)) = (io::pipe()?, io::pipe()?);
+    let (receiver, sender) =
+        (Receiver::from_owned_fd(from_child.into())?, Sender::from_owned_fd(to_child.into())?);
+    Ok((receiver, sender, [stdin.into(), stdout.into()]))
+}
 
 pub struct Pipe {
     receiver: Receiver,
@@ -31,15 +41,29 @@ impl Pipe {
         &self.chunk
     }
 
-    /// What is in the pipe now. Whatever a leftover process writes later is thrown away, so that it
+    /// What is in the pipe now.
+    pub fn waiting(&mut self) -> Vec<u8> {
+        let mut bytes = vec![0; rustix::io::ioctl_fionread(&self.receiver).unwrap_or_default() as usize];
+        let length = rustix::io::read(&self.receiver, &mut bytes[..]).unwrap_or_default();
+        bytes.truncate(length);
+        bytes
+    }
+
+    /// A second reading end, if something can still write to the pipe.
+    pub(super) fn share_if_in_use(&self) -> Option<OwnedFd> {
+        let mut watched = [PollFd::new(&self.receiver, PollFlags::IN)];
+        rustix::event::poll(&mut watched, Some(&Timespec::default())).ok()?;
+        let is_in_use = !watched[0].revents().contains(PollFlags::HUP);
+        is_in_use.then(|| self.receiver.as_fd().try_clone_to_owned().ok())?
+    }
+
+    /// As [`Self::waiting`], for the last time. Whatever a leftover process writes later is thrown away, so that it
     /// neither blocks nor dies of SIGPIPE.
     pub fn rest(mut self) -> Vec<u8> {
         if self.closed {
             return Vec::new();
         }
-        let mut rest = vec![0; rustix::io::ioctl_fionread(&self.receiver).unwrap_or_default() as usize];
-        let length = rustix::io::read(&self.receiver, &mut rest[..]).unwrap_or_default();
-        rest.truncate(length);
+        let rest = self.waiting();
         tokio::spawn(async move { tokio::io::copy(&mut self.receiver, &mut tokio::io::sink()).await });
         rest
     }

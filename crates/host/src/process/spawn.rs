@@ -42,7 +42,12 @@ fn lead_a_session<'a>(inherited: impl IntoIterator<Item = BorrowedFd<'a>>) -> Re
     // Orphans then stay below this process while it lives, even those that start a session of their own.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-    inherited.into_iter().try_for_each(|fd| rustix::io::fcntl_setfd(fd, FdFlags::empty()))
+    // Only the sandbox is given more descriptors, and it leaves the terminal to the command inside.
+    let mut inherited = inherited.into_iter().peekable();
+    if inherited.peek().is_none() {
+        super::pty::take_terminal();
+    }
+    inherited.try_for_each(|fd| rustix::io::fcntl_setfd(fd, FdFlags::empty()))
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -88,3 +88,19 @@ fn describe(pid: u32) -> Option<Process> {
 pub(super) fn variable(_pid: u32, _name: &str) -> Option<String> {
     None
 }
+
+/// Known only where there is a `/proc`.
+pub(super) fn ignores_hang_ups(pid: u32) -> bool {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 << (libc::SIGHUP - 1) != 0)
+}
+
+/// Empty where there is no `/proc`.
+pub(super) fn command_line(pid: u32) -> String {
+    String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default())
+        .replace('\0', " ")
+        .trim()
+        .into()
+}

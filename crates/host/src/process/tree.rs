@@ -31,10 +31,7 @@ pub fn end_all() {
     if trees.is_empty() {
         return;
     }
-    let marks = trees.iter().flat_map(|tree| tree.marks.clone()).collect();
-    let seen = trees.iter().flat_map(|tree| lock(&tree.seen).clone()).collect();
-    let leaders = trees.iter().flat_map(|tree| tree.leaders.clone()).collect();
-    Tree { leaders, marks, seen: Mutex::new(seen) }.end();
+    Tree::of_all(trees.iter().map(|tree| &**tree)).end();
 }
 
 pub(super) struct Tree {
@@ -49,6 +46,16 @@ impl Tree {
         let mark = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
         env.set(MARK, env.get(MARK).map_or(mark.clone(), |outer| format!("{outer}:{mark}")));
         mark
+    }
+
+    pub(super) fn of_all<'a>(trees: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let marks = trees.clone().flat_map(|tree| tree.marks.clone()).collect();
+        let seen = trees.clone().flat_map(|tree| lock(&tree.seen).clone()).collect();
+        Self { leaders: trees.flat_map(|tree| tree.leaders.clone()).collect(), marks, seen: Mutex::new(seen) }
+    }
+
+    pub(super) fn is_led_by(&self, process: u32) -> bool {
+        self.leaders.contains(&process)
     }
 
     pub(super) fn watch(leader: u32, mark: String) -> Arc<Self> {
@@ -71,7 +78,7 @@ impl Tree {
     }
 
     pub(super) fn end(&self) {
-        let mut members = self.members();
+        let mut members = self.victims();
         if members.is_empty() {
             return;
         }
@@ -87,7 +94,7 @@ impl Tree {
 
     pub(super) fn kill(&self) {
         for _ in 0..KILL_ROUNDS {
-            let members = self.members();
+            let members = self.victims();
             if members.is_empty() {
                 return;
             }
@@ -96,7 +103,13 @@ impl Tree {
         }
     }
 
-    fn members(&self) -> Vec<Identity> {
+    /// Those that may be ended.
+    fn victims(&self) -> Vec<Identity> {
+        let members = self.members().into_iter().map(|process| process.identity);
+        members.filter(|identity| !lock(&super::daemons::SPARED).contains(identity)).collect()
+    }
+
+    pub(super) fn members(&self) -> Vec<table::Process> {
         let mut seen = lock(&self.seen);
         let (mut found, mut others): (Vec<_>, Vec<_>) = table::read().into_iter().partition(|process| {
             seen.contains(&process.identity)
@@ -109,12 +122,12 @@ impl Tree {
             kin.extend(found.iter().map(|process| process.identity.pid));
             // Not any session: the user's own build daemon may run a worker that has our mark.
             kin.extend(found.iter().map(|process| process.session).filter(|id| self.leaders.contains(id)));
-            members.extend(found.iter().map(|process| process.identity));
+            members.append(&mut found);
             (found, others) = others
                 .into_iter()
                 .partition(|process| kin.contains(&process.parent) || kin.contains(&process.session));
         }
-        seen.extend(&members);
+        seen.extend(members.iter().map(|process| process.identity));
         members
     }
 }

@@ -30,6 +30,7 @@ pub(super) enum Blocked {
     /// The rest are not refusals, but surprises that the model should know of.
     PortTaken(u16),
     Leftovers,
+    Discarded,
     /// The backend cannot say what it refuses.
     Unwatched,
 }
@@ -50,7 +51,8 @@ impl Log {
         }
     }
 
-    pub(super) fn explain(&self, output: &str, failed: bool) -> Option<String> {
+    /// Those that the model should hear of.
+    pub(super) fn refusals(&self, output: &str, failed: bool) -> Vec<String> {
         let log = lock(&self.0);
         let shows = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
         // Programs try many things that they can do without; those are not worth the model's attention.
@@ -70,11 +72,16 @@ impl Log {
             refusals
                 .push("probably what failed above: it limits writes, denied files and the network".into());
         }
-        let mut notes: Vec<String> = log.iter().filter_map(Blocked::remark).collect();
+        refusals
+    }
+
+    pub(super) fn explain(&self, output: &str, failed: bool) -> Option<String> {
+        let refusals = self.refusals(output, failed);
+        let mut notes: Vec<String> = lock(&self.0).iter().filter_map(Blocked::remark).collect();
         if !refusals.is_empty() {
             notes.insert(0, format!("The sandbox blocked:\n- {}\n{HOW_TO_ASK}", refusals.join("\n- ")));
         } else if failed && output.contains("/tmp/") && output.contains("No such file") {
-            notes.push("The sandbox has its own /tmp, which lacks files made outside it.".into());
+            notes.push("In the sandbox, a file that another program left in /tmp shows only once a command names it.".into());
         } else if failed && output.contains("No such process") {
             notes.push(
                 "A sandboxed command sees only its own processes. Use TaskStop for a background task.".into(),
@@ -95,7 +102,7 @@ impl Blocked {
             Self::Socket(path) => format!("the socket {path}"),
             Self::Direct(what) => format!("{what}: only programs that honour HTTPS_PROXY reach the network"),
             Self::Host(host, why) => format!("connecting to {host}: {why}"),
-            Self::PortTaken(_) | Self::Leftovers | Self::Unwatched => return None,
+            Self::PortTaken(_) | Self::Leftovers | Self::Discarded | Self::Unwatched => return None,
         };
         Some(text.replace(char::is_control, "?"))
     }
@@ -105,7 +112,8 @@ impl Blocked {
             Self::PortTaken(port) => {
                 Some(format!("Port {port} is in use outside the sandbox, so the user cannot open this server on it."))
             }
-            Self::Leftovers => Some(
+            Self::Discarded => Some("In plan mode, what this command wrote in the project was thrown away.".into()),
+Self::Leftovers => Some(
                 "Processes are still running in this command's sandbox. Later commands can reach their ports, but \
                  cannot see or kill them; `run_in_background` gives a task that you can stop."
                     .into(),

@@ -2,13 +2,14 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::caches::Caches;
 use super::guard::Guard;
 use super::survey::Survey;
-use super::{Limits, SandboxOptions, secrets};
+use super::{Limits, SandboxOptions, TempFolder, secrets};
 use crate::Env;
-use crate::file::{create_private_dir, write_private};
+use crate::file::write_private;
 use crate::process::Repository;
 
 /// Each place is a mount, and bubblewrap slows with the square of their number.
@@ -42,17 +43,20 @@ pub(super) struct Layout {
     /// The session's own files. Commands write only to `temp`, which is inside it.
     pub(super) scratch: PathBuf,
     pub(super) temp: PathBuf,
+    pub(super) temp_folder: Arc<TempFolder>,
+    #[cfg(target_os = "linux")]
+    pub(super) user_env: Env,
 }
 
 impl Layout {
-    pub(super) fn new(
-        limits: Limits,
-        options: &SandboxOptions,
-        scratch: &Path,
-        survey: &mut Survey,
-    ) -> io::Result<Self> {
-        let (temp, stand_in) = (scratch.join("tmp"), scratch.join("hidden"));
-        create_private_dir(&temp)?;
+    pub(super) fn new(mut limits: Limits, options: &SandboxOptions, survey: &mut Survey) -> io::Result<Self> {
+        let scratch = options.temp.scratch()?;
+        let (temp, stand_in) = (options.temp.path(), scratch.join("hidden"));
+        let is_shown = |path: &PathBuf| limits.is_hidden.as_ref().is_none_or(|is_hidden| !is_hidden(path));
+        let borrowed: Vec<_> = options.temp.borrowed().into_iter().filter(is_shown).collect();
+        limits.searched.extend(borrowed);
+        limits.discarded =
+            limits.discarded.iter().map(|dir| resolve(dir)).filter(|dir| !has_mounts_below(dir)).collect();
         if !stand_in.exists() {
             write_private(&stand_in, STAND_IN.as_bytes())?;
         }
@@ -74,6 +78,7 @@ impl Layout {
         };
         let mut wanted = vec![(scratch.to_owned(), Access::Protect), (temp.clone(), Access::Write)];
         wanted.extend(caches.places());
+        wanted.extend(limits.discarded.iter().map(|dir| (dir.clone(), Access::Cache)));
         wanted.extend(guard.roots.iter().map(|dir| (dir.clone(), Access::Write)));
         wanted.extend(protected.into_iter().map(|path| (path, Access::Protect)));
         wanted.extend(hidden.iter().map(|path| (path.clone(), hide(path))));
@@ -88,6 +93,9 @@ impl Layout {
             caches,
             scratch: scratch.to_owned(),
             temp,
+            temp_folder: options.temp.clone(),
+            #[cfg(target_os = "linux")]
+            user_env: options.env.clone(),
         })
     }
 
@@ -102,8 +110,15 @@ impl Layout {
         hidden.chain(secrets::VARIABLES.iter().copied()).for_each(|name| env.remove(name));
         env.set("TMPDIR", &self.temp);
         env.set("TMPPREFIX", self.temp.join("zsh"));
-        // Otherwise `git status` tries to refresh an index that it cannot write.
+        // Otherwise `git status` would write to the repository.
         env.set("GIT_OPTIONAL_LOCKS", "0");
+        // Tidying removes objects, which git may not do in here.
+        let count = env.number("GIT_CONFIG_COUNT").unwrap_or_default();
+        for (at, (key, value)) in (count..).zip([("gc.auto", "0"), ("maintenance.auto", "false")]) {
+            env.set(format!("GIT_CONFIG_KEY_{at}"), key);
+            env.set(format!("GIT_CONFIG_VALUE_{at}"), value);
+            env.set("GIT_CONFIG_COUNT", (at + 1).to_string());
+        }
         self.caches.redirect(&mut env, overlays);
         env
     }
@@ -144,6 +159,14 @@ fn settle(wanted: Vec<(PathBuf, Access)>) -> io::Result<Vec<(PathBuf, Access)>> 
         }
     }
     Ok(places)
+}
+
+/// The kernel lays no overlay over such a folder.
+fn has_mounts_below(dir: &Path) -> bool {
+    let mounts = std::fs::read_to_string("/proc/self/mountinfo").unwrap_or_default();
+    let mut places =
+        mounts.lines().filter_map(|line| Some(PathBuf::from(line.split(' ').nth(4)?.replace(r"\040", " "))));
+    places.any(|place| place != dir && place.starts_with(dir))
 }
 
 /// What nibiru or git would run or obey, whatever its name.

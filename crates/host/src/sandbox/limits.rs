@@ -13,6 +13,8 @@ pub type PathTest = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 pub struct Limits {
     /// Empty for the read-only sandbox.
     pub writable: Vec<PathBuf>,
+    /// For the read-only sandbox: folders that seem writable, where the system can throw their changes away.
+    pub discarded: Vec<PathBuf>,
     /// Neither changed nor made, even inside a writable folder.
     pub protected: Vec<PathBuf>,
     /// Likewise, at any depth of a writable folder: `.git`, `.envrc`, `.config/git`.

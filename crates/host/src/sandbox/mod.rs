@@ -17,19 +17,20 @@ mod proxy;
 mod seatbelt;
 mod secrets;
 mod survey;
+mod temp;
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fmt, io};
 
-use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 pub use access::{Ask, Question};
 pub use limits::{Limits, PathTest};
+pub use temp::TempFolder;
 
 use crate::Env;
 use crate::lock;
@@ -59,6 +60,7 @@ pub struct SandboxOptions {
     /// Where confined commands' build caches are kept, one folder per project.
     pub cache_dir: PathBuf,
     pub project: PathBuf,
+    pub temp: Arc<TempFolder>,
     pub ask: Ask,
 }
 
@@ -88,7 +90,7 @@ struct Session {
     options: SandboxOptions,
     answers: Arc<Answers>,
     survey: Mutex<Survey>,
-    scratch: Mutex<Option<TempDir>>,
+
     backend: OnceCell<Result<Arc<Backend>, Missing>>,
 }
 
@@ -110,8 +112,8 @@ struct Terms {
 impl Sandbox {
     pub fn new(options: SandboxOptions) -> Self {
         let answers = Arc::new(Answers::new(options.ask.clone()));
-        let (survey, scratch, backend) = Default::default();
-        Self(Arc::new(Session { options, answers, survey, scratch, backend }))
+        let (survey, backend) = Default::default();
+        Self(Arc::new(Session { options, answers, survey, backend }))
     }
 
     /// Tries the sandbox out, once.
@@ -119,7 +121,7 @@ impl Sandbox {
         self.backend().await.map_or_else(Support::Missing, |backend| backend.support())
     }
 
-    /// Whether a [`Limits::witness`] hears anything on this system.
+    /// Whether a [`Limits::witness`] hears anything on this system. Where it does, git can write to repositories too.
     pub const fn reports_changes() -> bool {
         cfg!(target_os = "linux")
     }
@@ -134,16 +136,16 @@ impl Sandbox {
         Ok(Confinement { backend, terms: self.terms(limits).await? })
     }
 
-    /// Removes the private temp folder. Call it as the session ends, after its commands.
+    /// Closes the temp folder. Call it as the session ends, after its commands.
     pub fn close(&self) {
-        lock(&self.0.scratch).take();
+        self.0.options.temp.close();
     }
 
     async fn backend(&self) -> Result<Arc<Backend>, Missing> {
         let probe = async || {
             // Something must be writable for the trial to use all that a real command would.
             let terms =
-                self.terms(Limits { writable: vec![self.0.scratch()?.join("tmp")], ..Limits::default() });
+                self.terms(Limits { writable: vec![self.0.options.temp.path()], ..Limits::default() });
             Backend::probe(&self.0.options, &terms.await?).await.map(Arc::new)
         };
         self.0.backend.get_or_init(probe).await.clone()
@@ -153,27 +155,10 @@ impl Sandbox {
         let (session, log) = (self.0.clone(), Log::default());
         let network =
             Arc::new(Network::new(&limits, &session.options.env, session.answers.clone(), log.clone()));
-        let lay_out =
-            move || Layout::new(limits, &session.options, &session.scratch()?, &mut lock(&session.survey));
+        let lay_out = move || Layout::new(limits, &session.options, &mut lock(&session.survey));
         let mut layout = tokio::task::spawn_blocking(lay_out).await.map_err(io::Error::other)??;
         index::pass_over_hidden_files(&mut layout, &self.0.options.env).await?;
         Ok(Terms { layout: Arc::new(layout), network, log })
-    }
-}
-
-impl Session {
-    fn scratch(&self) -> io::Result<PathBuf> {
-        let mut scratch = lock(&self.scratch);
-        // A cleaner of old temp files may have taken it.
-        if let Some(dir) = scratch.as_ref().filter(|dir| dir.path().is_dir()) {
-            return dir.path().canonicalize();
-        }
-        let named =
-            ["CLAUDE_CODE_TMPDIR", "TMPDIR"].into_iter().filter_map(|name| self.options.env.path(name));
-        let parent = named.into_iter().find(|dir| dir.is_dir()).unwrap_or_else(|| "/tmp".into());
-        let private = std::fs::Permissions::from_mode(0o700);
-        let dir = tempfile::Builder::new().prefix("nibiru-").permissions(private).tempdir_in(parent)?;
-        scratch.insert(dir).path().canonicalize()
     }
 }
 
@@ -183,9 +168,26 @@ impl Confinement {
         self.backend.spawn(&self.terms, program)
     }
 
+    pub fn is_read_only(&self) -> bool {
+        self.terms.layout.limits.writable.is_empty()
+    }
+
+    /// Whether [`Self::explain`] names something that was refused.
+    pub fn has_blocked(&self, output: &str, failed: bool) -> bool {
+        !self.terms.log.refusals(output, failed).is_empty()
+    }
+
     /// What the model should be told about what was blocked, given the command's output.
     pub fn explain(&self, output: &str, failed: bool) -> Option<String> {
         self.terms.log.explain(output, failed)
+    }
+}
+
+/// Starts the program confined, or else as it is.
+pub fn spawn(confinement: Option<&Confinement>, program: Program) -> io::Result<Child> {
+    match confinement {
+        Some(confinement) => confinement.spawn(program),
+        None => Child::spawn(program),
     }
 }
 

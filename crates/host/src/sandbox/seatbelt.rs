@@ -180,7 +180,7 @@ mod backend {
 mod tests {
     use std::sync::Arc;
 
-    use super::super::{Limits, SandboxOptions};
+    use super::super::{Limits, SandboxOptions, TempFolder};
     use super::*;
 
     #[test]
@@ -201,9 +201,10 @@ mod tests {
             env: Default::default(),
             cache_dir: root.join("caches"),
             project: project.clone(),
+            temp: Arc::new(TempFolder::new(&Default::default())),
             ask: Arc::new(|_| Box::pin(async { false })),
         };
-        let layout = Layout::new(limits, &options, &root.join("scratch"), &mut Default::default()).unwrap();
+        let layout = Layout::new(limits, &options, &mut Default::default()).unwrap();
         let Profile { rules, parameters } = Profile::new(&layout, &[5432]);
 
         let position = |rule: &str, path: &Path| {
@@ -221,7 +222,7 @@ mod tests {
         assert!(rules.ends_with("(deny network-outbound (remote ip \"localhost:5432\"))\n"));
         assert!(!rules.contains("odd") && !rules.contains("trustd"));
         let limits = Limits { allows_certificate_service: true, ..Limits::default() };
-        let weaker = Layout::new(limits, &options, &root.join("scratch"), &mut Default::default()).unwrap();
+        let weaker = Layout::new(limits, &options, &mut Default::default()).unwrap();
         assert!(Profile::new(&weaker, &[]).rules.contains("com.apple.trustd.agent"));
         assert_eq!(rules.matches('(').count(), rules.matches(')').count());
     }

@@ -36,6 +36,8 @@ pub(super) enum Note {
     Traced(bool),
     Background,
     RunsGit,
+    /// It is traced, and its git has written to a repository.
+    WritesRepository,
     /// It changes the path, or all that is under it, at about this time.
     Touched {
         path: AnyPath,

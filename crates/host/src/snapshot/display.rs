@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use super::Change;
 use super::plan::Context;
 use super::{Origin, Snapshots, State, Step};
 use crate::file::FileChange;
@@ -22,6 +23,14 @@ impl Snapshots {
         let changes =
             edits.into_iter().filter_map(|change| differ.diff(&change.path, &change.before, &change.after));
         changes.take(MAX_LISTED).collect()
+    }
+
+    /// What a file held before `change`. `None` if that was not saved, and `Some(None)` if there was no file.
+    pub fn content_before(&self, change: &Change) -> Option<Option<Vec<u8>>> {
+        match &change.before {
+            State::Absent => Some(None),
+            state => self.store.get(state.blob()?).ok().map(Some),
+        }
     }
 
     /// What `steps` have contributed to the files as they are now, without anybody else's changes or git's.

@@ -27,6 +27,7 @@ pub(super) struct Doings {
     pub(super) is_traced: bool,
     pub(super) is_background: bool,
     pub(super) runs_git: bool,
+    writes_repository: bool,
     /// When each path was last touched, and whether with all that is under it.
     pub(super) touched: HashMap<PathBuf, (u64, bool)>,
     mentioned: HashSet<PathBuf>,
@@ -79,6 +80,7 @@ impl Doings {
             Note::Traced(is_traced) => self.is_traced = is_traced,
             Note::Background => self.is_background = true,
             Note::RunsGit => self.runs_git = true,
+            Note::WritesRepository => self.writes_repository = true,
             Note::Touched { path, is_whole, at } => {
                 let known = self.touched.entry(path.0).or_default();
                 *known = (at, known.1 || is_whole);
@@ -173,9 +175,10 @@ impl Inquiry<'_> {
         let is_shared = self.news.repositories.contains(root)
             || self.strangers.iter().any(|it| it.runs_git && !it.is_background);
         let has_rival = is_shared || self.siblings.iter().any(|it| it.runs_git);
-        // A script may run git too, but the sandbox lets nothing write to a repository.
+        // A script may run git too. In the sandbox, it is known whether git wrote anything.
         let may_have = !(self.is_long || self.own.is_background || has_rival);
-        (!self.own.is_traced && (self.own.runs_git || may_have), is_shared)
+        let could_write = !self.own.is_traced || self.own.writes_repository;
+        (could_write && (self.own.runs_git || may_have), is_shared)
     }
 
     /// The claims on parts of `change`, in the order in which those were made.

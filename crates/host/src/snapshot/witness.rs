@@ -55,6 +55,13 @@ impl Witness {
         }
     }
 
+    /// The sandbox lets the step's git write to a repository.
+    pub(crate) fn writes_repository(&self) {
+        if let Some(step) = self.step.upgrade() {
+            lock(&step).note(Note::WritesRepository);
+        }
+    }
+
     /// Whether changes directly inside `folder` are of interest.
     pub(crate) fn watches(&self, folder: &Path) -> bool {
         is_watched(&self.snapshots.recorder(), folder)

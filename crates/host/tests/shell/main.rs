@@ -4,6 +4,7 @@
 #[cfg(target_os = "linux")]
 mod confined_files;
 #[cfg(target_os = "linux")]
+mod confined_git;
 mod confined_network;
 mod git;
 mod processes;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use nibiru_host::Env;
 use nibiru_host::process::{Child, Pipe, Program, Spec, null, run};
-use nibiru_host::sandbox::{Confinement, Limits, Question, Sandbox, SandboxOptions};
+use nibiru_host::sandbox::{Confinement, Limits, Question, Sandbox, SandboxOptions, TempFolder};
 use tempfile::TempDir;
 
 pub(crate) struct Site {
@@ -47,6 +47,7 @@ impl Site {
             env: env.clone(),
             cache_dir: home.join(".nibiru/sandbox"),
             project: project.clone(),
+            temp: Arc::new(TempFolder::new(&env)),
             ask: Arc::new(move |question| {
                 asked.lock().unwrap().push(question);
                 Box::pin(std::future::ready(answer.load(Ordering::SeqCst)))

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use nibiru_host::Env;
 use nibiru_host::process::{Pipe, Program, find_program, null};
-use nibiru_host::sandbox::{Limits, Sandbox, SandboxOptions};
+use nibiru_host::sandbox::{Limits, Sandbox, SandboxOptions, TempFolder};
 
 use super::task::{PYTHON_CHECK, SHELL_CHECK, SOLUTION};
 use super::{Bench, PROJECT, Task};
@@ -92,6 +92,7 @@ impl Bench {
             env: user_env.clone(),
             cache_dir: site.join("caches"),
             project: project.clone(),
+            temp: Arc::new(TempFolder::new(user_env)),
             ask: Arc::new(|_| Box::pin(async { false })),
         });
         let limits = Limits {

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use super::step::{Assessment, Exposure};
 use super::{Finding, Judge, Level};
+use crate::matcher::Fit;
 use crate::paths::Resolved;
 use crate::programs::{Kind, Usage};
 use crate::repository::Repository;
 use crate::shell::Line;
 use crate::survey::Sweep;
-use crate::{Confine, Decision};
+use crate::{Confine, Decision, Mode, SandboxSupport};
 
 impl Judge<'_> {
     pub(super) fn command(&mut self, text: &str, cwd: &Path, leave_sandbox: bool) {
@@ -49,9 +50,40 @@ impl Judge<'_> {
             }
             self.add(&step.step.source, decision, reason);
         }
+        if let Some((subject, reason)) = placement.split {
+            self.verdict.must_split = true;
+            self.add(&subject, Decision::Deny, reason);
+        }
         self.verdict.confine = placement.confine;
         self.verdict.read_only &=
             !line.moves && (line.changes_nothing() || placement.confine == Confine::ReadOnly);
+    }
+
+    /// A confined program can do nothing that its start has not allowed. For any other, each line is a command.
+    pub(super) fn keys(&mut self, text: &str, cwd: &Path, confine: Confine) {
+        let (tool, subject) = (self.action.tool, text.trim_end());
+        if confine == Confine::No {
+            self.support = SandboxSupport::Missing.into();
+            // A key such as Up or Tab can make a line that nobody has seen.
+            if text.contains(|c: char| c.is_control() && !"\n\x03\x04".contains(c)) {
+                self.settle(subject, Finding::new(Level::Open, "its control keys may change what is run"));
+            }
+            return self.command(&text.replace(['\x03', '\x04'], "\n"), cwd, false);
+        }
+        // It may be in any language, so only a rule that plainly matches counts.
+        let line = Line::read(text, cwd, &self.policy.setup.places.home);
+        let rule = self
+            .policy
+            .restrictions()
+            .find(|rule| line.steps.iter().any(|step| rule.fit(step, tool) == Fit::Yes));
+        let finding = match rule {
+            Some(rule) => Finding::by_rule(rule),
+            None if self.mode() == Mode::Plan && confine == Confine::Workspace => {
+                Finding::new(Level::Edit, "that terminal can change the project")
+            }
+            None => Finding::new(Level::Free, "that terminal runs in the sandbox"),
+        };
+        self.settle(subject, finding);
     }
 
     /// How the step may reach a file that is off limits.

@@ -15,13 +15,16 @@ pub(super) struct Placement {
     pub leaves: bool,
     /// Why auto mode does not rely on the sandbox for this line.
     obstacle: Option<String>,
+    /// The git command that would take other programs out of the sandbox with it, and why it must be sent alone.
+    pub split: Option<(String, String)>,
 }
 
 impl Judge<'_> {
     pub(super) fn place(&self, line: &Line, steps: &[Assessment], leave_sandbox: bool) -> Placement {
         let (settings, mode) = (&self.policy.setup.sandbox, self.mode());
         let leaves = leave_sandbox && settings.allow_unsandboxed || self.is_excluded(line);
-        let mut placement = Placement { confine: Confine::No, approves: false, leaves, obstacle: None };
+        let mut placement =
+            Placement { confine: Confine::No, approves: false, leaves, obstacle: None, split: None };
         let worst = steps.iter().map(|step| step.finding.level).max().unwrap_or(Level::Free);
         if leaves || worst == Level::Denied {
             placement.obstacle = Some("it runs outside the sandbox".into());
@@ -63,6 +66,7 @@ impl Judge<'_> {
         if let Some((step, why)) = needs_host.filter(|_| setup.sandbox.allow_unsandboxed) {
             placement.confine = Confine::No;
             placement.obstacle = Some(format!("`{}` must leave the sandbox: {why}", short(step)));
+            placement.split = carried_out_by_git(steps);
             return;
         }
         if !is_unasked {
@@ -135,6 +139,12 @@ impl Judge<'_> {
         }
         if placement.approves
             && is_undecided
+            && assessment.step.conduct.git_write.as_ref().is_some_and(|it| it.drops_work)
+        {
+            return self.decide(Finding::new(Level::Open, "it throws work away"));
+        }
+        if placement.approves
+            && is_undecided
             && let Some(reason) = &assessment.sensitive_read
         {
             return self.decide(Finding::new(Level::Open, reason));
@@ -152,6 +162,20 @@ impl Judge<'_> {
             _ => self.decide(Finding { level, reason }),
         }
     }
+}
+
+fn carried_out_by_git(steps: &[Assessment]) -> Option<(String, String)> {
+    let is_git = |it: &&Assessment| it.step.args.first().is_some_and(|program| program.name() == "git");
+    let (git, others): (Vec<_>, Vec<_>) = steps.iter().partition(is_git);
+    let leaving = git.iter().find(|it| it.needs_host.is_some())?;
+    // A wrapper such as `xargs` is one command with the git that it starts.
+    let is_apart = |it: &&&Assessment| it.step.conduct.starts.is_empty() && !it.step.args.is_empty();
+    let carried = others
+        .iter()
+        .filter(is_apart)
+        .find(|it| it.finding.level > Level::Allowed && !it.step.changes_nothing())?;
+    let reason = format!("it must leave the sandbox, and would take `{}` along", short(carried.step));
+    others.iter().all(|it| it.needs_host.is_none()).then(|| (leaving.step.source.clone(), reason))
 }
 
 fn tightest(line: &Line) -> Confine {

@@ -20,6 +20,7 @@ impl Judge<'_> {
             Effect::Read(path) => self.file(path, false),
             Effect::Write(path) => self.file(path, true),
             Effect::Command { text, cwd, leave_sandbox } => self.command(text, cwd, *leave_sandbox),
+            Effect::Keys { text, cwd, confine } => self.keys(text, cwd, *confine),
             Effect::PowerShell { text } => self.powershell(text),
             Effect::Fetch { host, private } => self.fetch(effect, host, *private),
             Effect::Delegate { agent: name } | Effect::Skill { name, .. } => {
@@ -41,7 +42,12 @@ impl Judge<'_> {
 
     fn file(&mut self, path: &Path, writes: bool) {
         let resolved = Resolved::new(path);
-        let standing = self.policy.standing(&resolved, writes, self.action.tool);
+        let is_temporary =
+            self.policy.setup.temp.as_ref().is_some_and(|temp| resolved.real.starts_with(temp));
+        let standing = match self.policy.standing(&resolved, writes, self.action.tool) {
+            Standing::Outside if is_temporary => Standing::Granted,
+            standing => standing,
+        };
         let is_outside = matches!(standing, Standing::Outside);
         let is_planning = writes && self.mode() == Mode::Plan;
         let mut finding = match standing {

@@ -32,6 +32,7 @@ pub(crate) fn judge(policy: &Compiled, action: &Action, situation: &Situation) -
             parts: Vec::new(),
             confine: Confine::No,
             read_only: true,
+            must_split: false,
             suggestions: Vec::new(),
         },
     };

@@ -49,7 +49,7 @@ impl Judge<'_> {
         let (finding, cover) = self.program_finding(step, whole);
         let mut assessment = Assessment {
             step,
-            needs_host: step.conduct.needs_host.map(Into::into),
+            needs_host: step.conduct.needs_host.filter(|_| !self.confines_git(step)).map(Into::into),
             is_containable: false,
             sensitive_read: None,
             exposures: Vec::new(),
@@ -87,6 +87,33 @@ impl Judge<'_> {
             assessment.finding = Finding::new(Level::Asked, reason);
         }
         assessment
+    }
+
+    /// Whether the sandbox lets this git command do all that it will try.
+    fn confines_git(&self, step: &Step) -> bool {
+        let Some(write) =
+            step.conduct.git_write.as_ref().filter(|_| self.policy.setup.sandbox.lets_git_write)
+        else {
+            return false;
+        };
+        let Some(folder) = step.path_of(&write.folder) else { return false };
+        let is_working = |path: &Path| self.policy.is_inside(&Resolved::new(path), true);
+        let is_private = |path: &Path| {
+            let real = Resolved::new(path).real;
+            let is_own = self.policy.setup.temp.as_ref().is_some_and(|temp| real.starts_with(temp));
+            is_own
+                || is_temporary(&real)
+                    && real.ancestors().filter(|it| it.exists()).all(|it| it.iter().count() <= 2)
+        };
+        match &write.makes {
+            Some(made) => made.path_from(Some(&folder)).is_some_and(|made| is_private(&made)),
+            None if is_private(&folder) => true,
+            None => {
+                let is_whole =
+                    || Repository::find(&folder).is_some_and(|repository| is_working(&repository.root));
+                is_working(&folder) && (!write.checks_out || is_whole())
+            }
+        }
     }
 
     fn program_finding(&self, step: &Step, whole: Option<&Matcher>) -> (Finding, Cover) {

@@ -1,6 +1,6 @@
 //! git: its own options, and the forms of its commands that only read.
 
-use super::{Arg, Conduct, Kind, Options, Usage, words};
+use super::{Arg, Conduct, GitWrite, Kind, Options, Usage, words};
 use crate::wildcard::{listed, listed_loosely};
 
 /// Commands that print names and hashes.
@@ -12,6 +12,9 @@ const SHOWING: &str =
 /// Commands that change only the files, the refs, the index or the stash.
 const LOCAL: &str =
     "add rm mv restore commit switch checkout stash merge rebase reset cherry-pick revert pull am tag branch";
+/// More commands that the sandbox lets git run.
+const CONFINABLE: &str = "apply bisect notes update-index";
+const KEEPING_FILES: &str = "add rm mv commit tag branch notes update-index";
 const VALUED: &str = "--format --grep --author --since --until --sort";
 const RISKY: &str = "--output --ext-diff --help --open-files-in-pager";
 
@@ -46,7 +49,10 @@ pub(super) fn conduct(args: &[Arg]) -> Conduct {
     if folder.is_none() && conduct.kind == Kind::ReadOnly {
         conduct.kind = Kind::Runs("an option before git's command can make it run a program".into());
     }
-    let folder = folder.unwrap_or_else(|| Arg::literal("."));
+    let folder = folder.or_else(|| named_folder(own)).unwrap_or_else(|| Arg::literal("."));
+    if conduct.needs_host.is_some() {
+        conduct.git_write = confinable(command, args, &folder);
+    }
     conduct.history = super::git_history::printed(command, args, &folder);
     for (arg, _) in
         conduct.uses.iter_mut().filter(|(arg, _)| folder.text != "." && !arg.text.starts_with('/'))
@@ -78,6 +84,41 @@ fn folder(own: &[Arg]) -> Option<Arg> {
         }
     }
     Some(folder)
+}
+
+/// As [`folder`], whatever settings `-c` gives.
+fn named_folder(own: &[Arg]) -> Option<Arg> {
+    let is_setting = |at: usize| own[at].text == "-c" || at > 0 && own[at - 1].text == "-c";
+    let rest: Vec<Arg> = (0..own.len()).filter(|at| !is_setting(*at)).map(|at| own[at].clone()).collect();
+    folder(&rest)
+}
+
+/// `None` for a command that needs the network, the user's keys or git's settings.
+fn confinable(command: &str, args: &[Arg], folder: &Arg) -> Option<GitWrite> {
+    let options =
+        Options::parse(args, if command == "worktree" { "-b -B --reason" } else { "-m -F --message" });
+    let (mut drops_work, mut makes) = (false, None);
+    match (command, words(&options.operands).as_slice()) {
+        ("pull", _) => return None,
+        ("commit" | "merge" | "rebase" | "cherry-pick" | "revert", _) if options.has("-S --gpg-sign") => {
+            return None;
+        }
+        ("tag", _) if options.has("-s -u --sign --local-user") => return None,
+        ("worktree", ["add" | "remove", _, ..]) => makes = Some(options.operands[1].clone()),
+        ("init", []) => makes = Some(Arg::literal(".")),
+        ("init", [_]) => makes = Some(options.operands[0].clone()),
+        ("stash", ["drop" | "clear", ..]) => drops_work = true,
+        ("reset", _) => drops_work = options.has("--hard"),
+        ("branch", _) => drops_work = options.has("-D -M -C -f --force"),
+        ("tag", _) => drops_work = options.has("-d -f --delete --force"),
+        ("switch" | "checkout", _) => {
+            drops_work = options.has("-f -B -C --force --force-create --discard-changes")
+        }
+        _ if listed(LOCAL, command) || listed(CONFINABLE, command) => {}
+        _ => return None,
+    }
+    let checks_out = makes.is_none() && !listed(KEEPING_FILES, command);
+    Some(GitWrite { folder: folder.clone(), checks_out, drops_work, makes })
 }
 
 fn reading(command: &str, args: &[Arg]) -> Option<Conduct> {
@@ -170,7 +211,7 @@ fn changing(command: &str, args: &[Arg]) -> Conduct {
         }
         "apply" if !options.has("--index --cached --3way -3") => None,
         _ if listed("clean archive format-patch fsck help ls-remote", command) => None,
-        _ => Some("it writes to the repository, which the sandbox protects"),
+        _ => Some("it needs more of the repository or the network than the sandbox gives"),
     };
     conduct.irreversible = conduct.needs_host.is_some() && !listed("add rm mv restore fetch", command);
     conduct.is_local_git = listed(LOCAL, command);

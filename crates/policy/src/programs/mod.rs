@@ -40,7 +40,22 @@ pub(crate) struct Conduct {
     pub irreversible: bool,
     /// It changes a repository's refs, index or stash and nothing else, which checkpoints record.
     pub is_local_git: bool,
+    /// A sandbox that lets git write to its repository does not stop it, whatever `needs_host` says.
+    pub git_write: Option<GitWrite>,
     pub transfers: Vec<Transfer>,
+}
+
+/// A git command that changes a repository's data, and nothing that git obeys.
+#[derive(Debug)]
+pub(crate) struct GitWrite {
+    /// Where git looks for the repository.
+    pub folder: Arg,
+    /// It may change any file of the work tree.
+    pub checks_out: bool,
+    /// It is meant to throw work away, as `reset --hard` is.
+    pub drops_work: bool,
+    /// It works in the sandbox only if this folder is a temporary one.
+    pub makes: Option<Arg>,
 }
 
 /// One source of a `cp` or an `mv`, and the path that it gets.
@@ -116,6 +131,7 @@ impl Conduct {
             discards: false,
             irreversible: false,
             is_local_git: false,
+            git_write: None,
             transfers: Vec::new(),
         }
     }

@@ -101,7 +101,18 @@ fn auto_mode_relies_on_the_sandbox() {
         is(Allow, Confine::Workspace),
     );
     world.check(
-        "git add . \n make && git commit -m x \n sudo ls \n npm publish \n npm i -g a \n git clean -fdx \n echo > /opt/x \n echo > .envrc",
+        "git add . \n git add . && git push \n sudo ls \n npm publish \n npm i -g a \n git clean -fdx \n echo > /opt/x \n echo > .envrc",
+        is(Review, Confine::No),
+    );
+    world.check("make && git push", |verdict: &Verdict| verdict.must_split && verdict.decision == Deny);
+    world.setup.sandbox.lets_git_write = true;
+    world.check(
+        "make && git commit -m x \n git -c user.name=a stash \n git worktree add /tmp/absent-tree",
+        is(Allow, Confine::Workspace),
+    );
+    world.check("git reset --hard \n git branch -D x \n git stash clear", is(Review, Confine::Workspace));
+    world.check(
+        "git commit -S \n git config a.b c \n git pull \n git worktree add ../x \n git -C .. add . \n git gc",
         is(Review, Confine::No),
     );
     world.check("rm -r data \n sh -c 'rm -r data'", is(Review, Confine::Workspace));

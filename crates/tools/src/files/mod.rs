@@ -2,6 +2,7 @@
 
 mod blocking;
 mod edit;
+mod guesses;
 mod image;
 mod notebook;
 mod notebook_edit;

@@ -106,6 +106,10 @@ impl SeenFiles {
         }
     }
 
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.files().keys().cloned().collect()
+    }
+
     /// Forgets every file, for a conversation that goes back to before it saw them.
     pub fn clear(&self) {
         self.files().clear();

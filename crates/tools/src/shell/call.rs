@@ -131,7 +131,7 @@ impl Tool for CommandTool {
                 return Ok(output);
             }
             Stop::TimedOut(_) | Stop::Interrupted => running.end().await,
-            Stop::Exited(_) => {}
+            Stop::Exited(_) => running.allow_daemons(),
         }
         self.conclude(running, &stop, &input, &context, env)
     }
@@ -146,16 +146,15 @@ impl CommandTool {
                 (format!("Still running after {after:?}, the command was moved to the background"), None)
             }
         };
-        let description = input.description.as_deref().unwrap_or(&input.command);
-        let description =
-            description[..description.floor_char_boundary(DESCRIPTION_LIMIT)].replace('\n', " ");
+        let description = brief(input.description.as_deref().unwrap_or(&input.command));
         let about = NewTask {
             agent_type: None,
             description: description.clone(),
             command: Some(input.command.clone()),
             call_id: context.call_id.clone(),
             owner: self.shell.owner.clone(),
-            is_overdue: matches!(how, Detached::Overdue(_)),
+            is_awaited: matches!(how, Detached::Overdue(_)),
+            takes_keys: false,
         };
         let task = self.shell.tasks.start(about, &context.output_dir);
         let so_far = running.capture.last_lines();
@@ -234,14 +233,14 @@ impl CommandTool {
 impl Input {
     fn parse(input: &Value) -> Result<Self, Failure> {
         let input: Self = parse_input(input)?;
-        if input.command.trim().is_empty() {
-            return Err("Invalid input in `command`: it is empty.".into());
-        }
-        if input.command.contains('\0') {
-            return Err(r"Invalid input in `command`: a shell cannot take a NUL; use printf '\0'.".into());
-        }
+        require_runnable(&input.command)?;
         Ok(input)
     }
+}
+
+/// A task's description, on one short line.
+pub(super) fn brief(text: &str) -> String {
+    text[..text.floor_char_boundary(DESCRIPTION_LIMIT)].replace('\n', " ")
 }
 
 /// Models send 0 for none.
@@ -264,4 +263,14 @@ fn timed_out(after: Duration) -> String {
 
 fn structured(stdout: &str, silent: bool) -> Value {
     json!({"stdout": stdout, "stderr": "", "interrupted": false, "isImage": false, "noOutputExpected": silent})
+}
+
+pub(super) fn require_runnable(command: &str) -> Result<(), Failure> {
+    if command.trim().is_empty() {
+        return Err("Invalid input in `command`: it is empty.".into());
+    }
+    if command.contains('\0') {
+        return Err(r"Invalid input in `command`: a shell cannot take a NUL; use printf '\0'.".into());
+    }
+    Ok(())
 }

@@ -76,6 +76,13 @@ impl Capture {
         self.save();
     }
 
+    /// The whole lines from the byte `from` on, as far as they are still in memory, and where they end.
+    pub(super) fn lines_since(&self, from: u64, is_last: bool) -> (String, u64) {
+        let text = self.screen.text.get(from.saturating_sub(self.settled) as usize..).unwrap_or_default();
+        let length = if is_last { text.len() } else { memchr::memrchr(b'\n', text).map_or(0, |end| end + 1) };
+        (readable(&text[..length]), self.settled + (self.screen.text.len() - text.len() + length) as u64)
+    }
+
     pub(super) fn last_lines(&self) -> String {
         let text = self.screen.text.trim_ascii_end();
         let text = readable(&text[text.len().saturating_sub(PROGRESS_BYTES)..]);
@@ -131,7 +138,7 @@ fn head(text: &str, room: usize) -> &str {
     text.rfind('\n').filter(|&end| end >= room / 2).map_or(text, |end| &text[..end])
 }
 
-fn tail(text: &str, room: usize) -> &str {
+pub(super) fn tail(text: &str, room: usize) -> &str {
     let text = &text[text.ceil_char_boundary(text.len().saturating_sub(room))..];
     text.find('\n').filter(|&end| end <= room / 2).map_or(text, |end| &text[end + 1..])
 }

@@ -99,6 +99,14 @@ impl Interpreter {
         [owned(before), vec![self.program.clone().into()], owned(after)].concat()
     }
 
+    /// As [`Self::argv`], for a command whose streams are a terminal.
+    pub(super) fn argv_on_terminal(&self, script: &str, command: &str) -> Vec<OsString> {
+        let mut argv = self.argv();
+        argv.truncate(argv.iter().position(|word| word == WRAPPER).unwrap_or(argv.len()));
+        argv.extend([r#"eval "$1"; eval "$2""#, "sh", script, command].map(OsString::from));
+        argv
+    }
+
     /// The arguments that load the user's start-up files and print what they set up. A further list is to be
     /// tried if the one before it fails, as when a profile starts a desktop.
     pub(super) fn dump_args(&self, home: &Path, env: &Env) -> Vec<Vec<String>> {

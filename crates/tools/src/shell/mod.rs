@@ -1,4 +1,4 @@
-//! The tools that run commands: Bash, PowerShell, TaskStop and Wait.
+//! The tools that run commands: Bash, PowerShell, Monitor, Terminal, TaskStop and Wait.
 //!
 //! Make one [`Tasks`] and one [`Shell`] per session, and take the tools from [`Shell::tools`].
 
@@ -6,12 +6,14 @@ mod call;
 mod capture;
 mod dialect;
 mod line;
+mod monitor;
 mod running;
 mod screen;
 mod setup;
 mod state;
 mod task_stop;
 mod tasks;
+mod terminal;
 mod wait;
 
 pub use screen::clean_terminal_output;

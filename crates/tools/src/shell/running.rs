@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use nibiru_host::process::{Child, Pipe, Program};
-use nibiru_host::sandbox::Confinement;
+use nibiru_host::sandbox::{self, Confinement};
 use nibiru_host::{platform, process};
 use tokio::time::{Instant, sleep_until};
 
 use super::capture::Capture;
 use super::state::Launch;
-use super::tasks::fresh_id;
+use super::tasks::{Readers, fresh_id};
 use super::{TaskHandle, TaskStatus};
 use crate::Context;
 
@@ -25,6 +25,8 @@ pub(super) struct Running {
     output: Pipe,
     report: Pipe,
     confinement: Option<Confinement>,
+    /// Those who are about to read the task's file.
+    readers: Option<Readers>,
     pub(super) capture: Capture,
 }
 
@@ -39,14 +41,12 @@ impl Running {
         let (argv, cwd, env) = (&launch.interpreter.argv(), &context.cwd, &launch.env);
         let (output, output_end) = Pipe::open()?;
         let (report, report_end) = Pipe::open()?;
-        let stdio = [process::input_file(&launch.input)?.into(), output_end.into(), report_end.into()];
+        let input = format!("{}\0{}\0", launch.script, launch.command);
+        let stdio = [process::input_file(input.as_bytes())?.into(), output_end.into(), report_end.into()];
         let program = Program { argv, cwd, env, stdio };
-        let child = match &context.confinement {
-            Some(confinement) => confinement.spawn(program)?,
-            None => Child::spawn(program)?,
-        };
+        let child = sandbox::spawn(context.confinement.as_ref(), program)?;
         let capture = Capture::new(context.output_dir.join(format!("{}.txt", fresh_id('b'))));
-        Ok(Self { child, output, report, capture, confinement: context.confinement.clone() })
+        Ok(Self { child, output, report, capture, readers: None, confinement: context.confinement.clone() })
     }
 
     /// Collects output until the shell exits, and gives its exit code. Safe to cancel.
@@ -64,6 +64,11 @@ impl Running {
                     update_at = None;
                     on_output(&mut self.capture);
                 }
+                Some(done) = async { self.readers.as_mut()?.recv().await } => {
+                    self.capture.push(&self.output.waiting());
+                    on_output(&mut self.capture);
+                    let _ = done.send(());
+                }
                 code = self.child.wait() => return code,
             }
         }
@@ -72,6 +77,13 @@ impl Running {
     /// Ends the command and all that it started.
     pub(super) async fn end(&mut self) {
         self.child.end().await;
+    }
+
+    /// For a command that has exited by itself. A sandbox ends with nibiru, whatever is in it.
+    pub(super) fn allow_daemons(&self) {
+        if self.confinement.is_none() {
+            self.child.allow_daemons(&self.output);
+        }
     }
 
     pub(super) fn finish(mut self) -> Ended {
@@ -83,10 +95,16 @@ impl Running {
         Ended { capture: self.capture, cwd }
     }
 
-    /// Lets the command run on as `task`, with its output going to the task's file.
-    pub(super) fn detach(mut self, task: TaskHandle, description: String, limit: Option<Duration>) {
+    /// Sends the output to the task's file from now on.
+    pub(super) fn serve(&mut self, task: &TaskHandle) {
+        self.readers = Some(task.readers());
         self.child.tie_to_this_process();
         self.capture.save_as(&task.output_file);
+    }
+
+    /// Lets the command run on as `task`, with its output going to the task's file.
+    pub(super) fn detach(mut self, task: TaskHandle, description: String, limit: Option<Duration>) {
+        self.serve(&task);
         let (confinement, mut told) = (self.confinement.take(), None);
         // A server may never end, so what the sandbox blocks goes into its output as it happens.
         let mut update = move |capture: &mut Capture, failed: bool| {
@@ -99,17 +117,7 @@ impl Running {
             capture.save();
         };
         tokio::spawn(async move {
-            let (status, how) = tokio::select! {
-                code = self.follow(|capture| update(capture, false)) => match code {
-                    Ok(0) => (TaskStatus::Completed, "completed (exit code 0)".to_owned()),
-                    Ok(code) => (TaskStatus::Failed, format!("failed with exit code {code}")),
-                    Err(error) => (TaskStatus::Failed, format!("was lost: {error}")),
-                },
-                () = nibiru_host::time::sleep(limit.unwrap_or_default()), if limit.is_some() => {
-                    (TaskStatus::Killed, "reached its timeout and was ended".to_owned())
-                }
-                () = task.stop.cancelled() => (TaskStatus::Killed, "was stopped".to_owned()),
-            };
+            let (status, how) = outcome(self.follow(|capture| update(capture, false)), &task, limit).await;
             if status == TaskStatus::Killed {
                 self.end().await;
             }
@@ -121,5 +129,24 @@ impl Running {
                 capture.last_lines(),
             );
         });
+    }
+}
+
+/// Waits for a task's `exit`, its time limit or a request to stop. Gives the end of a sentence about it too.
+pub(super) async fn outcome(
+    exit: impl Future<Output = io::Result<i32>>,
+    task: &TaskHandle,
+    limit: Option<Duration>,
+) -> (TaskStatus, String) {
+    tokio::select! {
+        code = exit => match code {
+            Ok(0) => (TaskStatus::Completed, "completed (exit code 0)".to_owned()),
+            Ok(code) => (TaskStatus::Failed, format!("failed with exit code {code}")),
+            Err(error) => (TaskStatus::Failed, format!("was lost: {error}")),
+        },
+        () = nibiru_host::time::sleep(limit.unwrap_or_default()), if limit.is_some() => {
+            (TaskStatus::Killed, "reached its timeout and was ended".to_owned())
+        }
+        () = task.stop.cancelled() => (TaskStatus::Killed, "was stopped".to_owned()),
     }
 }

@@ -10,8 +10,10 @@ use tokio::sync::OnceCell;
 use super::Tasks;
 use super::call::{CommandTool, Language};
 use super::dialect::{Dialect, Interpreter};
+use super::monitor::Monitor;
 use super::setup::Setup;
 use super::task_stop::TaskStop;
+use super::terminal::{TerminalTool, Terminals};
 use super::wait::Wait;
 use crate::{Failure, Tool};
 
@@ -47,6 +49,7 @@ pub struct Shell {
     setup: Arc<OnceCell<Setup>>,
     place: Arc<Mutex<Place>>,
     pub(super) tasks: Tasks,
+    pub(super) terminals: Terminals,
     pub(super) owner: Option<String>,
 }
 
@@ -59,13 +62,22 @@ struct Place {
 pub(super) struct Launch {
     pub(super) interpreter: Interpreter,
     pub(super) env: Env,
-    pub(super) input: Vec<u8>,
+    /// What the user has set up, to be run first.
+    pub(super) script: String,
+    pub(super) command: String,
 }
 
 impl Shell {
     pub fn new(cwd: &Path, settings: ShellSettings, tasks: Tasks) -> Self {
         let settings = Arc::new(Mutex::new(settings));
-        Self { settings, setup: Arc::default(), place: Place::at(cwd), tasks, owner: None }
+        Self {
+            settings,
+            setup: Arc::default(),
+            place: Place::at(cwd),
+            tasks,
+            terminals: Terminals::default(),
+            owner: None,
+        }
     }
 
     /// A shell for the subagent `owner`. Each of its commands starts in `cwd`.
@@ -73,9 +85,20 @@ impl Shell {
         Self { place: Place::at(cwd), owner: Some(owner.to_owned()), ..self.clone() }
     }
 
-    /// Bash, TaskStop and Wait.
+    /// Bash, TaskStop, Wait, Monitor and Terminal.
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        vec![self.bash(), Arc::new(TaskStop(self.tasks.clone())), Arc::new(Wait(self.clone()))]
+        vec![
+            self.bash(),
+            Arc::new(TaskStop(self.tasks.clone())),
+            Arc::new(Wait(self.clone())),
+            Arc::new(Monitor(self.clone())),
+            Arc::new(TerminalTool(self.clone())),
+        ]
+    }
+
+    /// Passes the user's own keys to the terminal that runs as the task `id`. They are in no log, unless it shows them.
+    pub async fn type_in(&self, id: &str, keys: &str) -> Result<(), String> {
+        self.terminals.of_task(id).ok_or("That terminal has ended.")?.press(keys).await
     }
 
     pub fn bash(&self) -> Arc<dyn Tool> {
@@ -125,6 +148,15 @@ impl Shell {
         super::call::timeout(Some(std::time::Duration::MAX), &self.env())
     }
 
+    /// The commands' variables, with those of the user's start-up files and without the hidden ones.
+    pub async fn environment(&self) -> Env {
+        let setup = self.setup().await;
+        let settings = lock(&self.settings);
+        let mut env = setup.extend(&settings.env);
+        settings.hidden_variables.iter().for_each(|name| env.remove(name));
+        env
+    }
+
     pub(super) fn env(&self) -> Env {
         lock(&self.settings).env.clone()
     }
@@ -155,13 +187,12 @@ impl Shell {
             }
             Language::PowerShell => Interpreter::powershell(&settings.env).ok_or("pwsh is not installed.")?,
         };
-        let mut env = setup.extend(&settings.env);
+        let mut env = self.environment().await;
         UNATTENDED.iter().for_each(|(name, value)| env.set(name, value));
         env.set("CLAUDECODE", "1");
         env.set("PWD", cwd);
         // With CDPATH, `cd src` could go somewhere other than where the gate saw it go.
         env.remove("CDPATH");
-        settings.hidden_variables.iter().for_each(|name| env.remove(name));
 
         let files = env.path("CLAUDE_ENV_FILE").into_iter().chain(settings.env_files);
         let scripts = files.filter(|file| file.is_file()).filter_map(|file| std::fs::read(file).ok());
@@ -174,8 +205,7 @@ impl Shell {
             }
             _ => command,
         };
-        let input = format!("{}\0{command}\0", script.replace('\0', "")).into_bytes();
-        Ok(Launch { interpreter, env, input })
+        Ok(Launch { script: script.replace('\0', ""), command: command.to_owned(), interpreter, env })
     }
 
     /// Refuses to run in place of a directory that is gone: `rm *` was not meant for any other.

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use nibiru_host::lock;
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 /// Cheap to clone; all clones are one registry.
 #[derive(Clone)]
 pub struct Tasks {
     entries: Arc<Mutex<Vec<Entry>>>,
-    on_end: Arc<dyn Fn(Task) + Send + Sync>,
+    on_news: Arc<dyn Fn(Task) + Send + Sync>,
 }
 
 struct Entry {
@@ -21,7 +22,12 @@ struct Entry {
     ended: CancellationToken,
     /// How many bytes of its output Wait has returned.
     told: u64,
+    /// Asks for its file to be brought up to date.
+    readers: Option<mpsc::UnboundedSender<oneshot::Sender<()>>>,
 }
+
+/// Each waits until a task's file is up to date.
+pub(super) type Readers = mpsc::UnboundedReceiver<oneshot::Sender<()>>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NewTask {
@@ -33,8 +39,10 @@ pub struct NewTask {
     pub call_id: String,
     /// The subagent that started it, or `None` for the main agent.
     pub owner: Option<String>,
-    /// It ran past the default timeout, so the model still wants its result.
-    pub is_overdue: bool,
+    /// The model is waiting for it, as for a monitor or a command that ran past the default timeout.
+    pub is_awaited: bool,
+    /// It runs on a terminal, in which the user can type.
+    pub takes_keys: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,7 +54,7 @@ pub struct Task {
     pub status: TaskStatus,
     /// How it ended, in a sentence. Empty while it runs.
     pub summary: String,
-    /// Of a command that has ended.
+    /// Of a command that has ended, or the news of a monitor.
     pub last_lines: String,
 }
 
@@ -69,9 +77,9 @@ pub struct TaskHandle {
 }
 
 impl Tasks {
-    /// `on_end` hears of each task once, when it ends for whatever reason.
-    pub fn new(on_end: impl Fn(Task) + Send + Sync + 'static) -> Self {
-        Self { entries: Arc::default(), on_end: Arc::new(on_end) }
+    /// `on_news` hears of each task when it ends for whatever reason, and before that of a monitor's lines.
+    pub fn new(on_news: impl Fn(Task) + Send + Sync + 'static) -> Self {
+        Self { entries: Arc::default(), on_news: Arc::new(on_news) }
     }
 
     pub fn start(&self, about: NewTask, output_dir: &Path) -> TaskHandle {
@@ -98,6 +106,7 @@ impl Tasks {
             stop: stop.clone(),
             ended: CancellationToken::new(),
             told: 0,
+            readers: None,
         });
         TaskHandle { id, output_file, stop, tasks: self.clone() }
     }
@@ -146,6 +155,18 @@ impl Tasks {
         }
     }
 
+    /// Returns once the file of each running command holds all that it has printed.
+    pub async fn flush(&self) {
+        let ask = |entry: &Entry| {
+            let (done, wait) = oneshot::channel();
+            entry.readers.as_ref()?.send(done).ok().map(|()| wait)
+        };
+        let waits: Vec<_> = lock(&self.entries).iter().filter_map(ask).collect();
+        for wait in waits {
+            let _ = wait.await;
+        }
+    }
+
     pub(super) fn told(&self, id: &str) -> u64 {
         lock(&self.entries).iter().find(|entry| entry.task.id == id).map_or(0, |entry| entry.told)
     }
@@ -174,12 +195,27 @@ impl Tasks {
         entry.task.last_lines = last_lines;
         let (task, ended) = (entry.task.clone(), entry.ended.clone());
         drop(entries);
-        (self.on_end)(task);
+        (self.on_news)(task);
         ended.cancel();
     }
 }
 
 impl TaskHandle {
+    pub(super) fn readers(&self) -> Readers {
+        let (sender, readers) = mpsc::unbounded_channel();
+        if let Some(entry) = lock(&self.tasks.entries).iter_mut().find(|entry| entry.task.id == self.id) {
+            entry.readers = Some(sender);
+        }
+        readers
+    }
+
+    /// Passes on lines of a task that goes on.
+    pub(super) fn report(&self, summary: String, last_lines: String) {
+        if let Some(task) = self.tasks.get(&self.id) {
+            (self.tasks.on_news)(Task { summary, last_lines, ..task });
+        }
+    }
+
     pub fn finish(self, status: TaskStatus, summary: impl Into<String>) {
         self.finish_with_output(status, summary.into(), String::new());
     }
@@ -196,7 +232,7 @@ impl Drop for TaskHandle {
 }
 
 impl Task {
-    /// The message that tells the model of the task's end.
+    /// The message that tells the model of the task's end, or of a monitor's lines.
     pub fn notification(&self) -> String {
         let element = |name: &str, text: &str| {
             format!("<{name}>{}</{name}>\n", text.replace('&', "&amp;").replace('<', "&lt;"))

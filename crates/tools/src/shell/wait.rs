@@ -63,7 +63,7 @@ impl Tool for Wait {
 
     fn intent(&self, input: &Value, _cwd: &Path) -> Result<Intent, Failure> {
         let input: Input = parse_input(input)?;
-        input.pattern()?;
+        pattern(input.until.as_deref())?;
         let parts = [input.task, input.until, input.port.map(|port| format!("port {port}"))];
         Ok(Intent {
             subject: parts.into_iter().flatten().collect::<Vec<_>>().join(", "),
@@ -73,7 +73,7 @@ impl Tool for Wait {
 
     async fn run(&self, input: Value, context: Context) -> Result<Output, Failure> {
         let input: Input = parse_input(&input)?;
-        let (pattern, mut watched) = (input.pattern()?, self.watched(&input)?);
+        let (pattern, mut watched) = (pattern(input.until.as_deref())?, self.watched(&input)?);
         let named = named_timeout(input.timeout);
         let limit = timeout(named, &self.0.env());
         let (event, why) = tokio::select! {
@@ -92,7 +92,9 @@ impl Tool for Wait {
 impl Wait {
     fn watched(&self, input: &Input) -> Result<Vec<Watched>, Failure> {
         let tasks = &self.0.tasks;
-        let is_own_command = |task: &Task| task.about.command.is_some() && task.about.owner == self.0.owner;
+        let is_own_command = |task: &Task| {
+            task.about.command.is_some() && !task.about.takes_keys && task.about.owner == self.0.owner
+        };
         let chosen = match input.task.as_deref().filter(|id| !id.is_empty()) {
             Some(id) => vec![tasks.get(id).ok_or_else(|| tasks.unknown(id))?],
             None => tasks.running().into_iter().filter(is_own_command).collect(),
@@ -171,12 +173,11 @@ impl Watched {
     }
 }
 
-impl Input {
-    fn pattern(&self) -> Result<Option<Regex>, Failure> {
-        let until = self.until.as_deref().filter(|until| !until.is_empty());
-        let built = until.map(|until| RegexBuilder::new(until).multi_line(true).build()).transpose();
-        Ok(built.map_err(|error| format!("Invalid input in `until`: {error}"))?)
-    }
+pub(super) fn pattern(until: Option<&str>) -> Result<Option<Regex>, Failure> {
+    let built = until
+        .filter(|until| !until.is_empty())
+        .map(|until| RegexBuilder::new(until).multi_line(true).build());
+    Ok(built.transpose().map_err(|error| format!("Invalid input in `until`: {error}"))?)
 }
 
 fn read_from(path: &Path, start: u64, most: u64) -> io::Result<Vec<u8>> {

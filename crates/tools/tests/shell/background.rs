@@ -80,7 +80,8 @@ async fn other_work_can_be_registered_and_stopped() {
         command: None,
         call_id: "c".into(),
         owner: None,
-        is_overdue: false,
+        is_awaited: false,
+        takes_keys: false,
     };
     let task = bench.tasks.start(about, &bench.home);
     tokio::spawn(async move {

@@ -27,6 +27,7 @@ pub(crate) mod rewind;
 mod sign_in;
 pub(crate) mod skills;
 pub(crate) mod step;
+mod take_over;
 pub(crate) mod tasks;
 pub(crate) mod transcript;
 pub(crate) mod trust;

@@ -25,7 +25,13 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
     let picker = picker.refresh(|ui, list| list.set_rows(ui.session.tasks.iter().rev().map(row)));
     let picker =
         picker.shortcut(|ui, list, key| list.current().map_or(Flow::Ignored, |task| command(task, key, ui)));
-    ui.open(picker.hints(&["enter to watch", "m to message a subagent", "x to stop", "esc to go back"]));
+    ui.open(picker.hints(&[
+        "enter to watch",
+        "m to message a subagent",
+        "t to type in a terminal",
+        "x to stop",
+        "esc to go back",
+    ]));
 }
 
 pub(crate) fn stop_subagents(ui: &mut Ui) {
@@ -37,7 +43,7 @@ pub(crate) fn stop_subagents(ui: &mut Ui) {
 }
 
 fn kind(task: &TaskInfo) -> &str {
-    task.agent_type.as_deref().unwrap_or("command")
+    task.agent_type.as_deref().unwrap_or(if task.takes_keys { "terminal" } else { "command" })
 }
 
 fn row(task: &TaskInfo) -> Row<TaskInfo> {
@@ -55,6 +61,9 @@ fn command(task: &TaskInfo, key: KeyEvent, ui: &mut Ui) -> Flow {
     let is_running = ui.session.tasks.iter().any(|task| task.id == id && task.state == TaskState::Running);
     match key.code {
         KeyCode::Char('x') if is_running => ui.send(Command::StopTask(id)),
+        KeyCode::Char('t') if is_running && task.takes_keys => {
+            ui.open(super::take_over::TakeOver::new(task.clone()))
+        }
         KeyCode::Char('m') if is_running && task.agent_type.is_some() => {
             let title = format!("Message to {}", kind(task));
             ui.open(Entry::new(
@@ -113,11 +122,17 @@ impl Sections for Watch {
     }
 
     fn hints(&self) -> &'static str {
-        if self.0.agent_type.is_some() { "m to message, x to stop" } else { "x to stop" }
+        if self.0.agent_type.is_some() {
+            "m to message, x to stop"
+        } else if self.0.takes_keys {
+            "t to type, x to stop"
+        } else {
+            "x to stop"
+        }
     }
 }
 
-fn end_of(path: &Path) -> std::io::Result<String> {
+pub(super) fn end_of(path: &Path) -> std::io::Result<String> {
     let mut file = nibiru_host::file::open(path)?;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(OUTPUT_BYTES)))?;
     let mut bytes = Vec::new();

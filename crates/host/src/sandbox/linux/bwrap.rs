@@ -112,14 +112,6 @@ fn needed_in_tmp(layout: &Layout, cwd: &Path, env: &Env) -> io::Result<BTreeSet<
     paths.extend(layout.places.iter().map(|(path, _)| path).chain(&layout.limits.searched).cloned());
     paths.extend(layout.limits.visible.iter().chain(&layout.limits.unix_sockets).cloned());
     let tops = paths.iter().filter_map(|path| path.strip_prefix("/tmp").ok()?.iter().next());
-    let mut needed = BTreeSet::new();
-    for top in tops.collect::<BTreeSet<_>>() {
-        // An earlier command could have left a link where the mount point goes.
-        let mount_point = layout.temp.join(top);
-        if mount_point.is_symlink() {
-            std::fs::remove_file(mount_point)?;
-        }
-        needed.extend(Some(Path::new("/tmp").join(top)).filter(|path| path.exists()));
-    }
-    Ok(needed)
+    let tops: BTreeSet<_> = tops.collect();
+    tops.into_iter().filter_map(|top| layout.temp_folder.mount_point_for(top).transpose()).collect()
 }

@@ -38,6 +38,12 @@ pub(super) enum Message {
     Watches(OsString),
     /// Request: this change is about to be made. May it go ahead?
     Touching(Touch),
+    /// Request: git wants to change the data in this git directory. A yes has the directory attached.
+    OpenGitDirectory {
+        dir: OsString,
+        /// Also the files that tie a worktree to its repository.
+        relinks: bool,
+    },
     /// Request to the helper: connect to this address inside, and attach the socket to the yes.
     Dial(SocketAddr),
     Yes,

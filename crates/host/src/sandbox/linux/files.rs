@@ -2,9 +2,9 @@
 //!
 //! The helper has the command's own mounts and rights, so the kernel still refuses all that is read-only.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io;
-use std::os::fd::OwnedFd;
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,9 +14,12 @@ use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::channel::{Channel, Message};
+use super::entry::{Argument, Entry};
 use super::filter::RENAMEAT;
+use super::git_data::Role;
+use super::git_writes::{self, GitWrites};
 use super::reports::Reports;
-use super::trap::{Call, path_of};
+use super::trap::{Call, path_of, status_of};
 use crate::sandbox::blocked::Blocked;
 use crate::sandbox::guard::Guard;
 use crate::snapshot::Touch;
@@ -29,22 +32,14 @@ pub(super) struct Files {
     /// Whether nibiru has rules with wildcards, and must be asked about each name.
     pub(super) has_more_rules: bool,
     pub(super) reports: Option<Reports>,
+    pub(super) git: GitWrites,
+    /// Folders whose changes go to a layer that is thrown away.
+    pub(super) discarded: Vec<PathBuf>,
     pub(super) channel: Arc<Channel>,
 }
 
-/// A path argument: the descriptor that it is relative to, and the address of its text.
-type Argument = (u64, u64);
-
 /// `None` leaves the call to the kernel, which lets it make nothing.
 type Outcome = Option<io::Result<c_long>>;
-
-/// A name in a folder that is held open, so that the folder which was judged is the one that is changed.
-struct Entry {
-    folder: OwnedFd,
-    /// With the caller's final slash, if any.
-    name: OsString,
-    path: PathBuf,
-}
 
 impl Files {
     pub(super) fn handle(&self, call: Call) {
@@ -64,7 +59,8 @@ impl Files {
             libc::SYS_symlinkat => self.symlink(call, a, (b, c)),
             libc::SYS_linkat => self.link(call, (a, b), (c, d), e),
             libc::SYS_renameat2 => self.rename(call, (a, b), (c, d), e),
-            libc::SYS_unlinkat => self.before_removal(call, (a, b)),
+            libc::SYS_unlinkat => self.remove(call, (a, b)),
+            libc::SYS_fchmodat => self.change_mode(call, (a, b), c),
             libc::SYS_truncate => self.before_write(&Entry::of(call, (here, a))?, Touch::Replace),
             RENAMEAT => self.rename(call, (a, b), (c, d), 0),
             #[cfg(target_arch = "x86_64")]
@@ -73,7 +69,8 @@ impl Files {
                 libc::SYS_creat => {
                     self.open(call, (here, a), (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64, b)
                 }
-                libc::SYS_unlink | libc::SYS_rmdir => self.before_removal(call, (here, a)),
+                libc::SYS_unlink | libc::SYS_rmdir => self.remove(call, (here, a)),
+                libc::SYS_chmod => self.change_mode(call, (here, a), b),
                 libc::SYS_mkdir => self.make_folder(call, (here, a), b),
                 libc::SYS_mknod => self.make_node(call, (here, a), b),
                 libc::SYS_symlink => self.symlink(call, a, (here, b)),
@@ -90,6 +87,14 @@ impl Files {
         let flags =
             Some(OFlags::from_bits_retain(flags as u32)).filter(|flags| !flags.contains(OFlags::PATH))?;
         let mut entry = Entry::of(call, path)?;
+        if matches!(entry.kind(), None | Some(FileType::RegularFile))
+            && let Some(data) = self.git_data(call, &entry)
+        {
+            let open = || fs::openat(&data.folder, &data.name, flags | OFlags::NOFOLLOW, permissions(mode));
+            return Some(
+                as_caller(call, open).and_then(|file| call.hand_over(file, flags.contains(OFlags::CLOEXEC))),
+            );
+        }
         let touch = if flags.contains(OFlags::TRUNC) { Touch::Replace } else { Touch::Modify };
         if !flags.contains(OFlags::CREATE) {
             return self.before_write(&entry, touch);
@@ -125,8 +130,27 @@ impl Files {
         self.announce(touch(file)).err().map(Err)
     }
 
-    fn before_removal(&self, call: &Call, path: Argument) -> Outcome {
+    /// A repository's settings are only ever replaced, so they are not among its data.
+    fn git_data(&self, call: &Call, entry: &Entry) -> Option<Entry> {
+        self.git.writable(call, entry).filter(|(_, role)| *role != Role::Settings).map(|(data, _)| data)
+    }
+
+    fn change_mode(&self, call: &Call, path: Argument, mode: u64) -> Outcome {
+        let data = self.git_data(call, &Entry::of(call, path)?)?;
+        Some(
+            as_caller(call, || fs::chmodat(&data.folder, &data.name, permissions(mode), AtFlags::empty()))
+                .map(|()| 0),
+        )
+    }
+
+    fn remove(&self, call: &Call, path: Argument) -> Outcome {
         let entry = Entry::of(call, path)?;
+        if let Some(data) = self.git_data(call, &entry) {
+            let flags =
+                if data.kind() == Some(FileType::Directory) { AtFlags::REMOVEDIR } else { AtFlags::empty() };
+            return Some(as_caller(call, || fs::unlinkat(&data.folder, &data.name, flags)).map(|()| 0));
+        }
+        self.note_if_discarded(&entry);
         // Only an empty folder can be removed, though programs do try others.
         let holds_something =
             || std::fs::read_dir(&entry.path).is_ok_and(|mut inside| inside.next().is_some());
@@ -142,6 +166,11 @@ impl Files {
 
     fn make_folder(&self, call: &Call, path: Argument, mode: u64) -> Outcome {
         let entry = Entry::of(call, path)?;
+        if let Some(data) = self.git_data(call, &entry) {
+            return Some(
+                as_caller(call, || fs::mkdirat(&data.folder, &data.name, permissions(mode))).map(|()| 0),
+            );
+        }
         self.make(call, &entry, || fs::mkdirat(&entry.folder, &entry.name, permissions(mode)))
     }
 
@@ -162,6 +191,10 @@ impl Files {
 
     fn link(&self, call: &Call, from: Argument, to: Argument, flags: u64) -> Outcome {
         let (text, entry) = (call.text(from.1).ok()?, Entry::of(call, to)?);
+        // git then renames its new object instead.
+        if entry.kind().is_none() && self.git_data(call, &entry).is_some() {
+            return Some(Err(Errno::XDEV.into()));
+        }
         let follows = flags as i32 & libc::AT_SYMLINK_FOLLOW != 0 || text.as_os_str().is_empty();
         let flags = if follows { AtFlags::SYMLINK_FOLLOW } else { AtFlags::empty() };
         let from = call.locate(from.0 as i32, &text);
@@ -171,6 +204,19 @@ impl Files {
     fn rename(&self, call: &Call, from: Argument, to: Argument, flags: u64) -> Outcome {
         let (from, to) = (Entry::of(call, from)?, Entry::of(call, to)?);
         let flags = RenameFlags::from_bits_retain(flags as u32);
+        if flags.is_empty()
+            && from.kind() != Some(FileType::Directory)
+            && let Some(draft) = self.git_data(call, &from)
+            && let Some((data, role)) = self.git.writable(call, &to)
+        {
+            let renamed = match role {
+                Role::Settings => {
+                    git_writes::replace_settings(&draft, &data).map_err(|_| self.refuse(&to.path))
+                }
+                _ => as_caller(call, || fs::renameat(&draft.folder, &draft.name, &data.folder, &data.name)),
+            };
+            return Some(renamed.map(|()| 0));
+        }
         let is_fixed =
             |entry: &&Entry| self.guard.leads_to_protected(&entry.path) || self.protects(&entry.path);
         if let Some(fixed) = [&from, &to].into_iter().find(is_fixed) {
@@ -239,12 +285,18 @@ impl Files {
             return Err(self.refuse(&entry.path));
         }
         self.announce(touch)?;
-        rustix::process::umask(Mode::from_raw_mode(call.status("Umask", 8)?));
-        let outcome = change();
-        if matches!(outcome, Err(Errno::ROFS)) {
+        self.note_if_discarded(entry);
+        let outcome = as_caller(call, change);
+        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::ReadOnlyFilesystem) {
             self.channel.report(Blocked::Write(entry.path.to_string_lossy().into_owned()));
         }
-        Ok(outcome?)
+        outcome
+    }
+
+    fn note_if_discarded(&self, entry: &Entry) {
+        if self.discarded.iter().any(|dir| entry.path.starts_with(dir)) {
+            self.channel.report(Blocked::Discarded);
+        }
     }
 
     fn protects(&self, path: &Path) -> bool {
@@ -259,32 +311,10 @@ impl Files {
     }
 }
 
-impl Entry {
-    fn of(call: &Call, (dir, address): Argument) -> Option<Self> {
-        let text = call.text(address).ok().filter(|text| !text.as_os_str().is_empty())?;
-        Self::at(&call.locate(dir as i32, &text))
-    }
-
-    fn at(path: &Path) -> Option<Self> {
-        let bytes = path.as_os_str().as_bytes();
-        let end = bytes.iter().rposition(|byte| *byte != b'/')? + 1;
-        let start = memchr::memrchr(b'/', &bytes[..end])? + 1;
-        let name =
-            Some(OsStr::from_bytes(&bytes[start..end])).filter(|name| *name != "." && *name != "..")?;
-        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let folder = fs::open(OsStr::from_bytes(&bytes[..start]), flags, Mode::empty()).ok()?;
-        // The helper may open its own memory there, which the command may not.
-        if fs::fstatfs(&folder).ok()?.f_type == fs::PROC_SUPER_MAGIC {
-            return None;
-        }
-        let path = path_of(&folder).read_link().ok()?.join(name);
-        Some(Self { folder, name: OsStr::from_bytes(&bytes[start..]).to_owned(), path })
-    }
-
-    fn kind(&self) -> Option<FileType> {
-        let about = fs::statat(&self.folder, &self.name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
-        Some(FileType::from_raw_mode(about.st_mode))
-    }
+/// With the caller's umask.
+fn as_caller<T>(call: &Call, change: impl FnOnce() -> rustix::io::Result<T>) -> io::Result<T> {
+    rustix::process::umask(Mode::from_raw_mode(status_of(call.process(), "Umask", 8)?));
+    Ok(change()?)
 }
 
 fn permissions(mode: u64) -> Mode {

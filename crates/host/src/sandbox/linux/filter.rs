@@ -43,8 +43,8 @@ const TRAPPED: &[c_long] = &[
 /// libc does not name it on every architecture that has it.
 pub(super) const RENAMEAT: c_long = if cfg!(target_arch = "aarch64") { 38 } else { 264 };
 
-/// These make no name, so only a witness needs to hear of them.
-const WITNESSED: &[c_long] = &[libc::SYS_unlinkat, libc::SYS_truncate];
+/// These make no name, so they matter only where the project can be changed.
+const CHANGING: &[c_long] = &[libc::SYS_unlinkat, libc::SYS_truncate, libc::SYS_fchmodat];
 
 /// Changes that Landlock does not govern. The last three are `fchmodat2`, `setxattrat` and `removexattrat`.
 #[rustfmt::skip]
@@ -59,25 +59,25 @@ const METADATA: &[c_long] = &[
 mod older {
     use libc::*;
     pub(super) const TRAPPED: &[c_long] = &[SYS_creat, SYS_mkdir, SYS_mknod, SYS_symlink, SYS_link, SYS_rename];
-    pub(super) const WITNESSED: &[c_long] = &[SYS_unlink, SYS_rmdir];
+    pub(super) const CHANGING: &[c_long] = &[SYS_unlink, SYS_rmdir, SYS_chmod];
     pub(super) const METADATA: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 mod older {
     pub(super) const TRAPPED: &[libc::c_long] = &[];
-    pub(super) const WITNESSED: &[libc::c_long] = &[];
+    pub(super) const CHANGING: &[libc::c_long] = &[];
     pub(super) const METADATA: &[libc::c_long] = &[];
 }
 
 /// Filters this thread and its children, and gives the descriptor on which their trapped calls arrive.
 #[allow(unsafe_code)]
-pub(super) fn supervised(is_witnessed: bool) -> io::Result<OwnedFd> {
+pub(super) fn supervised(sees_all_changes: bool) -> io::Result<OwnedFd> {
     let mut filter = Filter::new();
     filter.each(TRAPPED.iter().chain(older::TRAPPED), TRAP);
     let mut trapped_flags = libc::O_CREAT;
-    if is_witnessed {
-        filter.each(WITNESSED.iter().chain(older::WITNESSED), TRAP);
+    if sees_all_changes {
+        filter.each(CHANGING.iter().chain(older::CHANGING), TRAP);
         trapped_flags |= libc::O_WRONLY | libc::O_RDWR | libc::O_TRUNC;
     }
     let if_changing =

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, IsTerminal, Write};
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::channel::{Channel, Message};
 use super::files::Files;
+use super::git_writes::GitWrites;
 use super::reports::Reports;
 use super::trap::{self, Traps};
 use super::{fallback, filter, sockets};
@@ -40,6 +41,7 @@ pub(super) enum Duty {
         guard: Guard,
         has_more_rules: bool,
         is_witnessed: bool,
+        discarded: Vec<PathBuf>,
         sockets: Vec<PathBuf>,
     },
     /// With Landlock alone.
@@ -65,14 +67,24 @@ fn run(plan: RawFd) -> io::Result<i32> {
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(plan.env);
     close_the_rest_on_exec()?;
+    if io::stdin().is_terminal() {
+        give_terminal(&mut command);
+    }
     match plan.duty {
         Duty::Restrict(grants) => fallback::restrict(&grants).and_then(|()| Err(command.exec())),
-        Duty::Supervise { channel, guard, has_more_rules, is_witnessed, sockets } => {
+        Duty::Supervise { channel, guard, has_more_rules, is_witnessed, discarded, sockets } => {
             let channel = Arc::new(Channel::from(inherited(channel)?));
             let reports = is_witnessed.then(|| Reports::new(channel.clone()));
             supervise(
                 command,
-                Files { guard, has_more_rules, reports, channel: channel.clone() },
+                Files {
+                    guard,
+                    has_more_rules,
+                    reports,
+                    git: GitWrites::new(channel.clone()),
+                    discarded,
+                    channel: channel.clone(),
+                },
                 sockets.into(),
                 &channel,
             )
@@ -88,11 +100,11 @@ fn supervise(
 ) -> io::Result<i32> {
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     // Landlock and seccomp bind one thread and its children, so this thread alone pays for them.
-    let is_witnessed = files.reports.is_some();
+    let sees_all_changes = !files.guard.roots.is_empty() || !files.discarded.is_empty();
     let start = move || {
         forbid_new_names()?;
-        let traps =
-            filter::supervised(is_witnessed).map_err(|error| needs("seccomp as in Linux 5.19", &error))?;
+        let traps = filter::supervised(sees_all_changes)
+            .map_err(|error| needs("seccomp as in Linux 5.19", &error))?;
         io::Result::Ok((Traps::new(traps), command.spawn()?.id()))
     };
     let (traps, shell) = thread::spawn(start).join().map_err(|_| io::Error::other("it panicked"))??;
@@ -146,6 +158,18 @@ fn reap(shell: u32, channel: &Channel) -> io::Result<i32> {
     channel.send(&Message::Exited { code, leftovers }, &[])?;
     while wait(WaitOptions::empty()).is_ok() {}
     Ok(code)
+}
+
+/// So that Ctrl+C and job control reach the command, and not the sandbox around it.
+#[allow(unsafe_code)]
+fn give_terminal(command: &mut Command) {
+    let take = || {
+        let _ = rustix::process::setsid();
+        crate::process::take_terminal();
+        Ok(())
+    };
+    // SAFETY: the closure makes system calls only.
+    unsafe { command.pre_exec(take) };
 }
 
 fn needs(what: &str, error: &dyn std::fmt::Display) -> io::Error {

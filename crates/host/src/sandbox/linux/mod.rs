@@ -8,9 +8,13 @@
 
 mod bwrap;
 mod channel;
+mod entry;
 mod fallback;
 mod files;
 mod filter;
+mod git_data;
+mod git_grant;
+mod git_writes;
 mod helper;
 mod ports;
 mod reports;
@@ -119,6 +123,7 @@ impl Backend {
             guard: layout.guard.clone(),
             has_more_rules: layout.limits.is_protected.is_some(),
             is_witnessed: layout.limits.witness.is_some(),
+            discarded: if *overlays { layout.limits.discarded.clone() } else { Vec::new() },
             sockets: layout.limits.unix_sockets.iter().filter_map(|path| path.canonicalize().ok()).collect(),
         };
         if let Some(witness) = &layout.limits.witness {

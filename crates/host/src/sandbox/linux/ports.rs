@@ -4,7 +4,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::bwrap::Layers;
 use super::channel::{self, Channel, Message};
+use super::git_grant;
 use super::sockets::may_be_listening;
 use crate::lock;
 use crate::sandbox::access::connect;
@@ -106,6 +107,13 @@ impl Ports {
                 }
                 (Message::Touching(touch), Some(answer), _) => {
                     link.consult(answer, move |witness| witness.allows(&touch)).await;
+                }
+                (Message::OpenGitDirectory { dir, relinks }, Some(answer), _) => {
+                    let layout = link.terms.layout.clone();
+                    tokio::task::spawn_blocking(move || {
+                        let opened = git_grant::open(&layout, dir.as_ref(), relinks)?;
+                        answer.send(&Message::Yes, &[opened.as_fd()]).ok()
+                    });
                 }
                 (Message::Connect(address), Some(answer), Some(listener)) => {
                     tokio::spawn(self.clone().connect_out(link.clone(), address, answer, listener));

@@ -59,6 +59,11 @@ impl Call {
         self.request.data.nr.into()
     }
 
+    /// The thread that made the call.
+    pub(super) fn process(&self) -> u32 {
+        self.request.pid
+    }
+
     pub(super) fn arguments(&self) -> [u64; 6] {
         self.request.data.args
     }
@@ -96,21 +101,10 @@ impl Call {
         }
     }
 
-    /// A number from the caller's `/proc` status, such as `Umask`.
-    pub(super) fn status(&self, field: &str, radix: u32) -> io::Result<u32> {
-        let mut status = [0; 512];
-        let length = rustix::io::read(
-            std::fs::File::open(format!("/proc/{}/status", self.request.pid))?,
-            &mut status,
-        )?;
-        let status = String::from_utf8_lossy(&status[..length]);
-        let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(":\t"));
-        value.and_then(|value| u32::from_str_radix(value, radix).ok()).ok_or(io::ErrorKind::NotFound.into())
-    }
-
     /// The same open file as the caller's descriptor.
     pub(super) fn borrow(&self, descriptor: u64) -> io::Result<OwnedFd> {
-        let process = Pid::from_raw(self.status("Tgid", 10)? as i32).ok_or(io::ErrorKind::NotFound)?;
+        let process =
+            Pid::from_raw(status_of(self.process(), "Tgid", 10)? as i32).ok_or(io::ErrorKind::NotFound)?;
         let process = rustix::process::pidfd_open(process, PidfdFlags::empty())?;
         Ok(rustix::process::pidfd_getfd(process, descriptor as i32, PidfdGetfdFlags::empty())?)
     }
@@ -164,4 +158,13 @@ pub(super) fn checked(outcome: c_long) -> io::Result<c_long> {
 /// A path that leads to exactly this open file.
 pub(super) fn path_of(file: &OwnedFd) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+/// A number from a process's `/proc` status, such as `Umask`.
+pub(super) fn status_of(process: u32, field: &str, radix: u32) -> io::Result<u32> {
+    let mut status = [0; 512];
+    let length = rustix::io::read(std::fs::File::open(format!("/proc/{process}/status"))?, &mut status)?;
+    let status = String::from_utf8_lossy(&status[..length]);
+    let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(":\t"));
+    value.and_then(|value| u32::from_str_radix(value, radix).ok()).ok_or(io::ErrorKind::NotFound.into())
 }

@@ -91,6 +91,15 @@ impl Edit {
     /// The new bytes, and the end of the sentence that tells the model what was done.
     fn apply(&self, file: &TextFile, current: &Current) -> Result<(Vec<u8>, String), Failure> {
         if self.old_string.is_empty() {
+            if current.is_for_small_model && !file.text.trim().is_empty() {
+                let gap = if file.text.ends_with('\n') { "" } else { "\n" };
+                let (end, lines) =
+                    (file.text.len(), format!("{gap}{}\n", self.new_string.trim_matches('\n')));
+                return Ok((
+                    file.splice_lines(&[(end..end, lines.into())])?,
+                    ", by adding to its end.".into(),
+                ));
+            }
             if !file.text.trim().is_empty() {
                 return Err("`old_string` is empty, but the file is not. Quote the text to replace.".into());
             }
@@ -130,7 +139,12 @@ impl Edit {
         };
         let outcome = match &places[..] {
             [] => return self.loose_replacement(text, old),
-            [only] => format!(" at line {}.", line_at(text, only.start)),
+            [only] => {
+                if current.is_for_small_model {
+                    super::guesses::require_whole(text, only, new)?;
+                }
+                format!(" at line {}.", line_at(text, only.start))
+            }
             _ if !self.replace_all => {
                 let advice = "Add neighbouring text to pick one, or set `replace_all` to change them all";
                 return Err(self.ambiguous(text, &places, advice));

@@ -1,5 +1,6 @@
 //! The `apply_patch` tool: the edit format that GPT models are trained on.
 
+mod describe;
 mod hunks;
 mod parse;
 mod plan;
@@ -19,6 +20,8 @@ use self::plan::Plan;
 use super::blocking::{Blocking, BlockingTool, CANCELLED};
 use super::{SeenFiles, path};
 use crate::{Context, Failure, Intent, Output, Tool, parse_input};
+
+pub use describe::describing;
 
 pub const NAME: &str = "apply_patch";
 

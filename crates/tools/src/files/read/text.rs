@@ -4,6 +4,7 @@ use std::io;
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use nibiru_code::Heading;
 use nibiru_host::file;
 use nibiru_host::file::Encoding;
 use nibiru_protocol::words::counted;
@@ -15,6 +16,8 @@ use crate::files::blocking::Cancellable;
 use crate::files::numbered;
 use crate::files::seen::MAX_HASHED_BYTES;
 
+/// A long file's first page gives one part in this many to the outline of the rest.
+const OUTLINE_SHARE: usize = 5;
 const BUFFER_BYTES: usize = 64 * 1024;
 
 #[derive(Default)]
@@ -42,12 +45,39 @@ pub(super) fn read(request: &Request, head: &[u8]) -> io::Result<Output> {
         other => other?,
     };
     let text = file::decode(&bytes);
-    let page = Page::take(text.as_bytes(), request)?;
+    let mut page = Page::take(text.as_bytes(), request)?;
+    let mut rest = String::new();
+    if page.end == End::OfRoom && request.first == 1 {
+        let headings = nibiru_code::outline(request.path, &text);
+        let room = if headings.is_empty() { 0 } else { request.room / OUTLINE_SHARE };
+        page = Page::take(text.as_bytes(), &Request { room: request.room - room, ..*request })?;
+        rest = outline_after(page.lines, headings, room);
+    }
     page.note_seen(Some(&bytes), request);
-    let mut output = page.show(&String::from_utf8_lossy(&page.bytes), Some(text.lines().count()), request);
+    let mut output =
+        page.show(&String::from_utf8_lossy(&page.bytes), Some(text.lines().count()), &rest, request);
     // In Claude Code's count, a final line end starts one more line.
     output.structured["file"]["totalLines"] = text.split('\n').count().into();
     Ok(output)
+}
+
+/// In at most `room` bytes. Inner headings give way first, and then the rest thin out evenly.
+fn outline_after(line: usize, mut headings: Vec<Heading>, room: usize) -> String {
+    const TITLE: &str = "\n[An outline of the rest:]";
+    headings.retain(|heading| heading.line > line);
+    let show = |it: &Heading| format!("\n{}\t{}{}", it.line, "  ".repeat(it.depth), it.text);
+    let size = |headings: &[Heading]| TITLE.len() + headings.iter().map(|it| show(it).len()).sum::<usize>();
+    if size(&headings) > room && headings.iter().filter(|it| it.depth == 0).count() > 1 {
+        headings.retain(|heading| heading.depth == 0);
+    }
+    while size(&headings) > room && !headings.is_empty() {
+        headings = headings.into_iter().skip(1).step_by(2).collect();
+    }
+    if headings.is_empty() {
+        String::new()
+    } else {
+        TITLE.to_owned() + &headings.iter().map(show).collect::<String>()
+    }
 }
 
 /// Reads no further than the page, so the number of lines stays unknown.
@@ -59,7 +89,7 @@ fn stream(request: &Request, head: &[u8]) -> io::Result<Output> {
         .build(Cancellable(file::open(request.path)?, &request.context.cancel));
     let page = Page::take(BufReader::with_capacity(BUFFER_BYTES, reader), request)?;
     page.note_seen(None, request);
-    Ok(page.show(&file::decode(&page.bytes), None, request))
+    Ok(page.show(&file::decode(&page.bytes), None, "", request))
 }
 
 impl Page {
@@ -104,7 +134,7 @@ impl Page {
         request.seen.saw_lines(request.path, file, first..first + whole_lines, self.end == End::OfFile);
     }
 
-    fn show(&self, text: &str, total: Option<usize>, request: &Request) -> Output {
+    fn show(&self, text: &str, total: Option<usize>, outline: &str, request: &Request) -> Output {
         let (first, last) = (request.first, self.skipped + self.lines);
         let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
         let notice = match self.end {
@@ -133,6 +163,6 @@ impl Page {
             1.. if first > 1 || self.end != End::OfFile => format!("lines {first}-{last}{of_total}"),
             lines => counted(lines, "line"),
         };
-        Output::text(numbered(text.lines(), first) + &notice, structured).summarised(summary)
+        Output::text(numbered(text.lines(), first) + &notice + outline, structured).summarised(summary)
     }
 }
