@@ -49,7 +49,7 @@ fn a_confined_terminal_needs_no_review() {
 #[test]
 fn keys_for_an_unconfined_terminal_are_judged_as_whole_command_lines() {
     let scene = Scene::new([
-        terminal(json!({"command": "PS1='ready ' sh", "until": "ready"})),
+        terminal(json!({"command": "echo ready; cat", "until": "ready"})),
         terminal(json!({"input": "ls; r", "until": "ls; r"})),
         terminal(json!({"input": "m kept\r"})),
         Step::text("Done."),

@@ -28,7 +28,11 @@ impl Turn {
                 format!("Compacted: {before} -> {} tokens.", agent.base.journal.view().tokens())
             }
             BuiltIn::Goal => self.report_goal(arguments.trim() == "clear"),
-            BuiltIn::Loop => crate::loops::obey(&agent.base, arguments).await.map_err(Ending::Rejected)?,
+            BuiltIn::Loop => {
+                let done = crate::loops::obey(&agent.base, arguments).await.map_err(Ending::Rejected)?;
+                agent.base.events.inform(&done);
+                done
+            }
             BuiltIn::Context => agent.context.report().to_string(),
             BuiltIn::Model => {
                 if !arguments.is_empty() {

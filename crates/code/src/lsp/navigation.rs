@@ -54,6 +54,9 @@ impl Server {
         let (place, ask) = (&query.place, |method, params| self.rpc.request(method, params));
         let text = self.open(&place.path)?;
         let at = || place.params(&text);
+        if matches!(query.operation, Operation::FindReferences | Operation::IncomingCalls | Operation::GoToImplementation) {
+            self.open_users(place, &text).await?;
+        }
         let answer = match query.operation {
             Operation::Hover => {
                 let said = hover_text(&ask("textDocument/hover", at()?).await?["contents"]);
@@ -101,6 +104,20 @@ impl Server {
         self.catch_up();
         self.show(path, &text);
         Ok(text)
+    }
+
+    /// A server that indexes in the background knows at first only the files that are open.
+    pub(super) async fn open_users(&self, place: &Place, text: &str) -> Result<(), Error> {
+        let (line, before) = place.find(text).map_err(Error::Invalid)?;
+        let line = text.lines().nth(line).unwrap_or_default();
+        let name = line[before.trim_end_matches(is_of_name).len()..].split(|c| !is_of_name(c)).next();
+        let names: Vec<_> = name.filter(|name| !name.is_empty()).map(String::from).into_iter().collect();
+        let (root, definition) = (self.root.clone(), self.definition.clone());
+        let search = move || crate::files_mentioning(&names, &root, |path| definition.language_of(path).is_some());
+        for path in tokio::task::spawn_blocking(search).await.unwrap_or_default() {
+            if let Some(text) = documents::read(&path) { self.show(&path, &text); }
+        }
+        Ok(())
     }
 
     fn list(&self, found: &[(PathBuf, usize)]) -> String {
@@ -160,8 +177,12 @@ impl Place {
     }
 }
 
+fn is_of_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 fn before_word<'a>(line: &'a str, word: &str) -> Option<&'a str> {
-    let is_of_name = |c: char| c.is_alphanumeric() || c == '_';
+    
     let stands_alone =
         |at: &usize| !line[..*at].ends_with(is_of_name) && !line[at + word.len()..].starts_with(is_of_name);
     line.match_indices(word).map(|(at, _)| at).find(stands_alone).map(|at| &line[..at])

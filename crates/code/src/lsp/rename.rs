@@ -31,7 +31,9 @@ struct Position {
 
 impl Server {
     pub(super) async fn rename(&self, place: &Place, name: &str) -> Result<Vec<Revision>, Error> {
-        let mut params = place.params(&self.open(&place.path)?)?;
+        let text = self.open(&place.path)?;
+self.open_users(place, &text).await?;
+let mut params = place.params(&text)?;
         params["newName"] = name.into();
         let answer = self.rpc.request("textDocument/rename", params).await?;
         let unfit =

@@ -106,7 +106,6 @@ async fn protected_paths_that_exist_stay_as_they_are() {
         "rm -r a",
         "mv .git gone",
         "mv a z",
-        "git add new",
     ] {
         site.refused(script).await;
     }

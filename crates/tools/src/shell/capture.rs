@@ -139,6 +139,9 @@ fn head(text: &str, room: usize) -> &str {
 }
 
 pub(super) fn tail(text: &str, room: usize) -> &str {
+    if text.len() <= room {
+        return text;
+    }
     let text = &text[text.ceil_char_boundary(text.len().saturating_sub(room))..];
     text.find('\n').filter(|&end| end <= room / 2).map_or(text, |end| &text[end + 1..])
 }
