@@ -2,8 +2,6 @@
 //! `docs/from-claude-code.md` lists them too.
 
 const VENDOR: &str = "it needs a service of Claude Code's vendor, which nibiru does not use";
-const BACKGROUND: &str =
-    "there are no background sessions. Run nibiru in tmux, with -w for a worktree of its own";
 
 /// The names, apart by spaces, and the advice.
 type Table = &'static [(&'static str, &'static str)];
@@ -11,7 +9,7 @@ type Table = &'static [(&'static str, &'static str)];
 #[rustfmt::skip]
 const FLAGS: Table = &[
     ("--cloud --teleport --remote-control --environment --desktop --chrome --channels --file", VENDOR),
-    ("--bg --tmux --teammate-mode", BACKGROUND),
+    ("--tmux --teammate-mode", "--bg runs a session in the background, and `nibiru agents` shows them all"),
     ("--ide", "an editor drives nibiru through `nibiru acp`"),
     ("--from-pr", "`nibiru sessions search TEXT` finds a session, and -r resumes it"),
     ("--safe-mode", "--bare loads no hooks, skills, servers or instructions"),
@@ -30,7 +28,7 @@ const COMMANDS: Table = &[
     ("import", "nibiru reads .claude where it is, and -r offers Claude Code's transcripts"),
     ("purge", "`nibiru sessions delete` deletes a session"),
     ("auto-mode", "`nibiru config get autoMode` shows your rules for it"),
-    ("agents attach logs stop rm respawn", BACKGROUND),
+    ("daemon", "each session is a process of its own, and `nibiru agents` lists them"),
     ("gateway ultrareview accept-program", VENDOR),
 ];
 

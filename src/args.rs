@@ -30,6 +30,15 @@ pub(crate) struct Args {
     /// Claude Code's switches for what nibiru always does
     #[arg(long = "no-chrome", alias = "exclude-dynamic-system-prompt-sections", hide = true)]
     pub is_so_anyway: bool,
+    /// Run in the background, in a worktree of its own, and return at once
+    #[arg(long = "bg", visible_alias = "background", conflicts_with_all = ["print", "no_session_persistence", "init_only", "step"])]
+    pub background: bool,
+    /// With --bg: try the task this many times side by side. --model may name several, as in sonnet,gpt-5
+    #[arg(long, value_name = "N", requires = "background", value_parser = clap::value_parser!(u8).range(1..=32))]
+    pub attempts: Option<u8>,
+    /// With --bg, agents, attach and their kin: do it on another machine, through ssh
+    #[arg(long, value_name = "HOST[:FOLDER]", requires = "background")]
+    pub host: Option<String>,
     /// Print the version
     #[arg(short = 'v', short_alias = 'V', long)]
     pub version: bool,

@@ -4,7 +4,8 @@ use clap::{Command, CommandFactory};
 
 use crate::args::Args;
 
-const GROUPS: [(&str, &str); 4] = [
+const GROUPS: [(&str, &str); 5] = [
+    ("Commands for background sessions", "agents attach logs send wait answer merge stop rm respawn"),
     ("Commands for past work", "sessions undo redo inspect replay usage"),
     ("Commands for your set-up", "doctor config permissions hooks mcp plugin"),
     ("Commands for models", "models login logout prompts eval"),
@@ -19,6 +20,18 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("-p 'Review this' < change.diff", "Answer once and exit"),
     ("--local -p 'What does a.py do?'", "Use the embedded model: no key needed"),
     ("help mcp", "Show a command's options and examples"),
+    ("--bg 'Fix the flaky test'", "Work in the background, in a worktree"),
+    ("agents", "Open the dashboard"),
+    ("agents --json --all", "For a script"),
+    ("attach flaky", "By a part of its name"),
+    ("logs 7c5d", "By the start of its id"),
+    ("send 7c5d 'Add a test too'", "Give it more to do"),
+    ("wait 7c5d --timeout 600", "Print its answer"),
+    ("answer 7c5d deny 'Use pnpm'", "Refuse, and say what to do"),
+    ("merge 7c5d --dry-run", "See the diff first"),
+    ("stop 7c5d --host devbox", "On another machine"),
+    ("rm 7c5d", "Once it is merged"),
+    ("respawn --all", "After an upgrade"),
     ("sessions list --all", "The sessions of every folder"),
     ("sessions search 'rate limit'", "Where did that come up?"),
     ("undo --dry-run", "See what would be taken back"),

@@ -3,10 +3,13 @@
 mod absent;
 mod acp;
 mod args;
+mod background;
 mod commands;
 mod headless;
 mod help;
+mod interactive;
 mod relays;
+mod remote;
 mod sdk;
 mod setup;
 mod swallowed;
@@ -17,9 +20,8 @@ use std::io::{IsTerminal, Write};
 use anyhow::{Context, Result};
 use nibiru_agent::Front;
 use nibiru_config::Places;
+use nibiru_host::process::Foreground;
 use nibiru_host::{Env, process};
-use nibiru_protocol::Capabilities;
-use nibiru_server::{Server, ServerOptions};
 
 use crate::args::Args;
 
@@ -49,14 +51,22 @@ fn run(args: Args) -> Result<i32> {
     }
     let start = std::env::current_dir().context("the current folder is gone; change to one that exists")?;
     let places = Places::find(&Env::of_this_process(), &start).map_err(anyhow::Error::msg)?;
+    let is_interactive =
+        args.command.is_none() && !args.background && !args.sdk.is_streamed() && !is_headless(&args);
+    // Without it the session works all the same, and only cannot be sent to the background.
+    let foreground = is_interactive.then(|| Foreground::split().ok()).flatten();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let code = runtime.block_on(dispatch(args, places));
+    let code = runtime.block_on(dispatch(args, places, foreground));
     // A read that is stuck on a dead mount must not keep nibiru from exiting.
     runtime.shutdown_background();
     code
 }
 
-async fn dispatch(args: Args, places: Places) -> Result<i32> {
+fn is_headless(args: &Args) -> bool {
+    args.print || args.init_only || !io::stdout().is_terminal()
+}
+
+async fn dispatch(args: Args, places: Places, foreground: Option<Foreground>) -> Result<i32> {
     if let Some(command) = args.command {
         return command.run(places).await;
     }
@@ -64,21 +74,16 @@ async fn dispatch(args: Args, places: Places) -> Result<i32> {
         return sdk::run(&args, places).await;
     }
     swallowed::refuse_lost_prompt(&args)?;
-    if args.print || args.init_only || !io::stdout().is_terminal() {
+    if let Some(host) = &args.host {
+        return remote::run(host, &places.env, false);
+    }
+    if args.background {
+        return background::launch(&args, places).await;
+    }
+    if is_headless(&args) {
         return headless::run(setup::from_args(&args, places, Front::Unattended)?, &args).await;
     }
-    let prompt = headless::given_prompt(args.prompt.as_deref())?;
-    let options = nibiru_tui::Options {
-        is_piped: prompt != args.prompt,
-        prompt,
-        pick_session: args.session.resume == Some(None),
-        plain: args.ax_screen_reader,
-    };
-    let env = places.env.clone();
-    let setup = setup::from_args(&args, places, Front::Terminal)?;
-    let server = Server::new(setup, ServerOptions { keeps_transcript: true, clear_keeps_id: false });
-    let client = server.attach(Capabilities { screens: true, ..Capabilities::default() });
-    Ok(nibiru_tui::run(client, env, options).await?.into())
+    interactive::run(&args, places, foreground).await
 }
 
 /// Writes a line to stderr. It may quote a file or a model, so it is made plain text first.

@@ -82,7 +82,11 @@ pub(super) async fn open(setup: Setup, editor: Editor, responder: Responder) -> 
     let is_new = setup.session == SessionChoice::New;
     let server = nibiru_server::Server::new(
         setup,
-        nibiru_server::ServerOptions { keeps_transcript: false, clear_keeps_id: true },
+        nibiru_server::ServerOptions {
+            keeps_transcript: false,
+            clear_keeps_id: true,
+            ..ServerOptions::default()
+        },
     );
     let mut client = server
         .attach(Capabilities { buffers: editor.capabilities.fs.read_text_file, ..Capabilities::default() });

@@ -5,6 +5,7 @@ mod config;
 mod console;
 mod doctor;
 mod eval;
+mod fleet;
 mod hooks;
 mod inspect;
 mod login;
@@ -60,6 +61,13 @@ pub(crate) enum Command {
     /// List, search, export and delete sessions
     #[command(subcommand)]
     Sessions(sessions::Command),
+    /// See all your sessions, and answer, review and merge them
+    Agents(Box<fleet::Agents>),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    /// Run a background session in this process
+    #[command(hide = true)]
+    Host { id: String },
     /// Take back what the last turn did to the files, keeping your own changes
     Undo(undo::UndoOptions),
     /// Take back the last undo or rewind of files
@@ -90,6 +98,9 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self, places: Places) -> Result<i32> {
         match self {
+            Self::Agents(options) => options.run(places).await,
+            Self::Fleet(command) => command.run(&places).await,
+            Self::Host { id } => crate::background::host(&id, places).await,
             Self::Doctor(command) => command.run(&places),
             Self::Plugin(command) => command.run(&places).await,
             Self::Config(command) => command.run(&places),

@@ -62,6 +62,8 @@ impl Options {
             return Ok(i32::from(!restored.is_complete()));
         }
         let undo = plan(self.session.as_deref()).map_err(Error::msg)?;
+        // A merge goes back whole, with its commits.
+        let (git, merge, is_redo) = (git || undo.merge.is_some(), undo.merge.clone(), undo.prompt.is_none());
         let preview = undo.preview.with_git.as_deref().filter(|_| git).unwrap_or(&undo.preview);
         let title = undo.prompt.as_ref().map(|prompt| format!("Back to before: {}", excerpt(prompt)));
         show(title.as_deref().unwrap_or("Taking back the last rewind"), preview, places)?;
@@ -82,6 +84,9 @@ impl Options {
             choices = answers;
         }
         let restored = undo.apply(&choices).map_err(Error::msg)?;
+        if let Some(merge) = merge {
+            nibiru_server::fleet::Fleet::new(places).note_undo(&merge, !is_redo)?;
+        }
         say(restored.to_string())?;
         Ok(i32::from(!restored.failed.is_empty() || self.yes && !restored.kept.is_empty()))
     }

@@ -46,7 +46,7 @@ pub(crate) async fn run(mut setup: Setup, args: &Args) -> Result<i32> {
     if prompt.is_none() && !args.init_only && setup.session == nibiru_agent::SessionChoice::New {
         bail!(swallowed::advice(args).unwrap_or_else(|| NO_PROMPT.into()));
     }
-    let options = ServerOptions { keeps_transcript: false, clear_keeps_id: true };
+    let options = ServerOptions { keeps_transcript: false, clear_keeps_id: true, ..ServerOptions::default() };
     let mut client = Server::new(setup, options).attach(Capabilities::default());
     let requests = client.requests.clone();
     // The hooks of the start look for a prompt that waits.

@@ -10,6 +10,7 @@ mod compaction;
 mod doctor;
 mod endurance;
 mod eval;
+mod fleet;
 mod formats;
 mod goal;
 mod headless;

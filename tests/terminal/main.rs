@@ -6,6 +6,7 @@ mod asking;
 mod commands;
 mod disk;
 mod drawing;
+mod fleet;
 mod hooks;
 mod job;
 mod plugins;

@@ -21,6 +21,7 @@ pub(crate) const TAB: &str = "\t";
 pub(crate) const ESC: &str = "\x1b[27u";
 pub(crate) const UP: &str = "\x1b[A";
 pub(crate) const DOWN: &str = "\x1b[B";
+pub(crate) const LEFT: &str = "\x1b[D";
 pub(crate) const RIGHT: &str = "\x1b[C";
 
 pub(crate) fn ctrl(letter: char) -> String {

@@ -47,6 +47,9 @@ impl ShellEnv {
         let loaded = self.config.loaded();
         let config = &loaded.config;
         let mut env = config.shell_env();
+        if let Some(worktree) = nibiru_host::worktree::Worktree::around(&self.shell.root()) {
+            crate::worktree::add_variables(&worktree, &mut env);
+        }
         name_process(&mut env);
         name_session(&mut env, self.config.paths.id(), self.model.effort());
         if let Some(limit) = config.settings.bash_output_max_chars {

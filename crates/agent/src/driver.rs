@@ -161,6 +161,7 @@ impl Driver {
                     receipt.sign(stopped.map(drop).ok_or(format!("No task has the id {id}.")));
                 }));
             }
+            Command::Notify { kind, message } => agent.hooks.notify(&kind, &message),
             Command::Type { task_id, keys } => {
                 return receipt.sign(agent.base.shell.type_in(&task_id, &keys).await);
             }
@@ -262,6 +263,9 @@ impl Driver {
                             })
                             .await;
                     }
+                    let permit = agent.base.config.setup.turn_permit.as_ref().map(|permit| permit());
+                    let _permit =
+                        cancel.run_until_cancelled(futures_util::future::OptionFuture::from(permit)).await;
                     Turn::begin(agent, cancel).run().await;
                 });
             }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::api::{Event, Setup, message_uuid};
 
-pub(crate) fn of(reader: &Reader) -> Event {
+pub fn of(reader: &Reader) -> Event {
     Event::History(reader.path().filter_map(event).collect())
 }
 

@@ -57,6 +57,7 @@ mod reload;
 mod rewind;
 mod role;
 mod sandbox;
+mod sandbox_limits;
 mod scan;
 mod secrets;
 mod serve;
@@ -77,6 +78,7 @@ mod text;
 mod tool_names;
 mod toolbox;
 mod tools;
+mod trial_checkout;
 mod turn;
 mod workplace;
 mod worktree;
@@ -101,3 +103,15 @@ pub use {
     snapshots::open_snapshots,
     start::first_model,
 };
+
+#[doc(hidden)]
+pub use trial_checkout::check_commit;
+
+/// The text with the keys of this set-up masked.
+#[doc(hidden)]
+pub fn without_secrets(setup: &Setup, text: &str) -> String {
+    loaded::Loaded::new(setup, None).without_keys(text).into_owned()
+}
+
+#[doc(hidden)]
+pub use history::of as history_of;

@@ -38,6 +38,8 @@ struct State {
     /// The rules that were added while the session ran, each with where it was put.
     granted: Vec<(Destination, Permission)>,
     directories: Vec<PathBuf>,
+    /// The worktree that EnterWorktree has entered, with the rules that guard its copies of denied files.
+    visited: Option<(PathBuf, Vec<Permission>)>,
     /// A fork's history points to output that the session before it saved.
     earlier_outputs: Vec<PathBuf>,
     refusals: Vec<Refusal>,
@@ -143,12 +145,17 @@ impl Permissions {
 
     pub(crate) fn policy(&self) -> Policy {
         let (loaded, session) = (self.config.loaded(), &self.config.paths);
-        let State { policy, rules, granted, directories, earlier_outputs, .. } = &mut *lock(&self.state);
+        let State { policy, rules, granted, directories, visited, earlier_outputs, .. } =
+            &mut *lock(&self.state);
         let build = || {
             let mut setup = policy_setup(&loaded.config);
             setup.permissions.extend(rules.iter().cloned());
             setup.permissions.extend(granted.iter().map(|(_, rule)| rule.clone()));
             setup.working_directories.extend(directories.iter().cloned());
+            if let Some((worktree, guards)) = visited {
+                setup.working_directories.push(worktree.clone());
+                setup.permissions.extend(guards.iter().cloned());
+            }
             setup.coverage = snapshots::coverage(&loaded.config, self.snapshots.clone());
             setup.readable.push(session.outputs());
             setup.readable.extend(earlier_outputs.iter().cloned());
@@ -158,6 +165,11 @@ impl Permissions {
         };
         policy.take_if(|(_, under)| under.as_ptr() != Arc::as_ptr(&loaded));
         policy.get_or_insert_with(build).0.clone()
+    }
+
+    pub(crate) fn visit(&self, worktree: Option<(PathBuf, Vec<Permission>)>) {
+        let state = &mut *lock(&self.state);
+        (state.visited, state.policy) = (worktree, None);
     }
 
     pub(crate) fn note_refusal(&self, refusal: Option<Refusal>) {

@@ -1,4 +1,4 @@
-//! Turns the policy into the limits that the sandbox enforces.
+//! The session's sandbox, and a confinement for each command.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,16 +8,14 @@ use nibiru_config::Places;
 use nibiru_host::lock;
 use nibiru_host::sandbox::{Ask, Confinement, Limits, Sandbox, SandboxOptions, Support, TempFolder};
 use nibiru_host::snapshot::Witness;
-use nibiru_policy::{
-    Behavior, Confine, Mode, OffLimits, PROTECTED_DIRECTORIES, PROTECTED_FILES, Permission, Policy,
-    SandboxSupport,
-};
+use nibiru_policy::{Confine, Mode, OffLimits, Permission, Policy, SandboxSupport};
 use nibiru_tools::Failure;
 
 use crate::access::Access;
 use crate::base::Base;
 use crate::events::Events;
 use crate::network::NetworkGuard;
+use crate::sandbox_limits;
 use crate::session_config::SessionConfig;
 
 /// The session's sandbox.
@@ -104,6 +102,21 @@ impl Confiner {
         })
     }
 
+    fn limits(&self, confine: Confine, access: &Access, root: PathBuf) -> Limits {
+        let policy = access.policy();
+        let mut limits = sandbox_limits::limits(
+            confine,
+            &self.config.loaded(),
+            &policy,
+            self.off_limits(&policy),
+            root.clone(),
+        );
+        if confine == Confine::ReadOnly && access.mode() == Mode::Plan {
+            limits.discarded = [vec![root], policy.setup().working_directories.clone()].concat();
+        }
+        limits
+    }
+
     /// For a language server: it writes nothing in the project, and nobody is asked about its connections.
     pub(crate) async fn for_server(&self, access: &Access, root: PathBuf) -> Result<Confinement, String> {
         let limits = self.limits(Confine::ReadOnly, access, root);
@@ -111,70 +124,9 @@ impl Confiner {
         let sandbox = self.sandbox.as_ref().ok_or("This program has no sandbox.")?;
         sandbox.confine(limits).await.map_err(|missing| missing.to_string())
     }
-
-    fn limits(&self, confine: Confine, access: &Access, root: PathBuf) -> Limits {
-        let loaded = self.config.loaded();
-        let policy = &access.policy();
-        let OffLimits { unreadable, unwritable } = self.off_limits(policy);
-        let (setup, settings, places) =
-            (policy.setup(), &loaded.config.settings.sandbox, &loaded.config.places);
-        let (files, network) = (&settings.filesystem, &settings.network);
-        let working = [vec![root], setup.working_directories.clone()].concat();
-        let credential_files = settings.credentials.files.iter().map(|file| file.path.clone()).collect();
-        let own_files =
-            vec![places.claude_dir.clone(), places.claude_state.clone(), places.managed_dir.clone()];
-        let hosts = |behavior: Behavior| {
-            let rules = setup
-                .permissions
-                .iter()
-                .filter(|held| held.behavior == behavior && held.rule.tool() == "WebFetch");
-            rules
-                .flat_map(|held| {
-                    if behavior == Behavior::Allow {
-                        vec![held.rule.clone()]
-                    } else {
-                        held.rule.alternatives()
-                    }
-                })
-                .filter_map(|rule| Some(rule.specifier()?.strip_prefix("domain:")?.to_owned()))
-                .collect::<Vec<_>>()
-        };
-        let allowed_by_rules =
-            if network.allow_managed_domains_only { Vec::new() } else { hosts(Behavior::Allow) };
-        let may_write = confine == Confine::Workspace;
-        Limits {
-            writable: if may_write { [&working[..], &files.allow_write].concat() } else { Vec::new() },
-            discarded: if !may_write && access.mode() == Mode::Plan { working.clone() } else { Vec::new() },
-            protected: [unwritable.paths, files.deny_write.clone(), own_files].concat(),
-            protected_names: PROTECTED_DIRECTORIES
-                .iter()
-                .chain(PROTECTED_FILES)
-                .map(|name| name.to_string())
-                .collect(),
-            is_protected: unwritable.test.filter(|_| may_write),
-            hidden: [
-                unreadable.paths,
-                files.deny_read.clone(),
-                credential_files,
-                vec![places.nibiru_home.clone()],
-            ]
-            .concat(),
-            is_hidden: unreadable.test,
-            searched: [working, unreadable.searched].concat(),
-            visible: [&setup.readable[..], &setup.writable, &files.allow_read].concat(),
-            hidden_variables: (self.config.loaded().secret_variables())
-                .chain(settings.credentials.env_vars.iter().map(|variable| variable.name.clone()))
-                .collect(),
-            allowed_domains: [network.allowed_domains.clone(), allowed_by_rules].concat(),
-            denied_domains: [network.denied_domains.clone(), hosts(Behavior::Deny)].concat(),
-            unix_sockets: network.allow_unix_sockets.clone(),
-            allows_certificate_service: settings.enable_weaker_network_isolation,
-            witness: None,
-        }
-    }
 }
 
-fn new_sandbox(places: &Places, helper: &Path, temp: Arc<TempFolder>, ask: Ask) -> Sandbox {
+pub(crate) fn new_sandbox(places: &Places, helper: &Path, temp: Arc<TempFolder>, ask: Ask) -> Sandbox {
     Sandbox::new(SandboxOptions {
         helper: helper.to_owned(),
         env: places.env.clone(),

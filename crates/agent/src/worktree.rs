@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use nibiru_config::{BaseRef, Config, HookEvent};
+use nibiru_host::Env;
+use nibiru_host::process::{self, End, Spec};
 use nibiru_host::worktree;
 use nibiru_host::worktree::{Lease, Maker, Options, Unused, Work, Worktree};
 use nibiru_protocol::WorktreeChoice;
@@ -12,6 +14,7 @@ use crate::hooks::run_worktree_hook;
 
 /// How much of a worktree's work a message names.
 const NAMED_WORK: usize = 3;
+const SETUP_LIMIT: std::time::Duration = std::time::Duration::from_secs(1800);
 
 /// A worktree that is in use. No process removes it until this is closed or dropped.
 pub(crate) struct OpenWorktree {
@@ -46,6 +49,17 @@ impl OpenWorktree {
             let entered = Self::enter(worktree, hook_fields).await.ok_or(no_folder)?;
             return Ok(Self { is_new: true, ..entered });
         }
+        Self::by_git(config, name, base, hook_fields).await
+    }
+
+    /// As [`Self::named`], whatever hooks there are.
+    pub(crate) async fn by_git(
+        config: &Config,
+        name: &str,
+        base: BaseRef,
+        hook_fields: Value,
+    ) -> Result<Self, String> {
+        let places = &config.places;
         let (Some(checkout), Some(source)) = (&places.main_checkout, &places.repo_root) else {
             return Err("a worktree needs a git repository; run `git init` and commit first".into());
         };
@@ -59,7 +73,19 @@ impl OpenWorktree {
             env: &config.env,
         };
         let opened = worktree::open(name, &options).await?;
-        Ok(Self { worktree: opened.worktree, is_new: opened.is_new, lease: opened.lease, hook_fields })
+        let open =
+            Self { worktree: opened.worktree, is_new: opened.is_new, lease: opened.lease, hook_fields };
+        if open.is_new
+            && let Err(problem) = set_up(&open.worktree, config).await
+        {
+            // It would be taken for a whole one next time.
+            drop(open.lease);
+            if let Some(unused) = open.worktree.unused().await? {
+                unused.remove(&config.env).await?;
+            }
+            return Err(problem);
+        }
+        Ok(open)
     }
 
     /// `None` if it is gone.
@@ -90,6 +116,35 @@ impl OpenWorktree {
         };
         removal.await.unwrap_or_else(|why: String| Some(format!("{stays}: {}.", why.trim_end_matches('.'))))
     }
+}
+
+/// What tells a command where it is: the first of the worktree's ten ports, and the main checkout.
+pub(crate) fn add_variables(worktree: &Worktree, env: &mut Env) {
+    env.set("NIBIRU_CHECKOUT", &worktree.checkout);
+    if let Some(port) = worktree.first_port() {
+        env.set("NIBIRU_PORT", port.to_string());
+    }
+}
+
+async fn set_up(worktree: &Worktree, config: &Config) -> Result<(), String> {
+    let Some(command) = &config.settings.worktree.setup_command else { return Ok(()) };
+    let mut env = config.child_env.clone();
+    add_variables(worktree, &mut env);
+    let finished =
+        process::run(Spec { timeout: SETUP_LIMIT, ..Spec::shell(command, &worktree.path, &env) }).await;
+    let said = match finished {
+        Ok(finished) if finished.succeeded() => return Ok(()),
+        Ok(finished) if finished.end == End::TimedOut => {
+            format!("it took over {} minutes", SETUP_LIMIT.as_secs() / 60)
+        }
+        Ok(finished) => {
+            crate::text::clip(&format!("{} {}", finished.stdout_text(), finished.stderr_text()), 1000)
+                .trim()
+                .into()
+        }
+        Err(error) => error.to_string(),
+    };
+    Err(format!("worktree.setupCommand failed: {said}"))
 }
 
 /// Returns a word about the branch, if that stays.

@@ -1,4 +1,5 @@
 //! The life of a language server.
+#![allow(clippy::unwrap_used)]
 
 use std::path::Path;
 use std::time::Duration;

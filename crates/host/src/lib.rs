@@ -2,6 +2,7 @@
 
 mod address;
 mod browser;
+mod desktop;
 mod env;
 pub mod escapes;
 pub mod file;
@@ -13,6 +14,7 @@ pub mod sandbox;
 mod secret_input;
 pub mod signals;
 pub mod snapshot;
+pub mod socket;
 pub mod stdin;
 #[doc(hidden)]
 pub mod stdout;
@@ -24,6 +26,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use address::Reach;
 pub use browser::open_browser;
+pub use desktop::notify_desktop;
 pub use env::Env;
 pub use secret_input::read_secret;
 

@@ -16,6 +16,8 @@ pub struct Undo {
     /// The prompt whose changes would go. `None` for a redo.
     pub prompt: Option<String>,
     pub preview: RewindPreview,
+    /// The id of its log, if it is of a background session's merge.
+    pub merge: Option<String>,
     rewind: FileRewind,
     session: SessionPaths,
     leaf: Option<EntryId>,
@@ -78,9 +80,23 @@ impl Undo {
             }
         }
         let Some((Candidate { target, prompt, .. }, timeline, reader)) = best else { return Ok(None) };
-        let rewind = FileRewind::new(places, &timeline, target)?;
+        let id = reader.paths().id().to_owned();
+        // A merge covers the whole checkout, wherever in it this runs.
+        let merged_into = places.repo_root.clone().filter(|root| {
+            Store::of_merges(&places.nibiru_home, root).paths(&id).log() == reader.paths().log()
+        });
+        let places =
+            Places { start: merged_into.clone().unwrap_or_else(|| places.start.clone()), ..places.clone() };
+        let rewind = FileRewind::new(&places, &timeline, target)?;
         let (session, leaf) = (reader.paths().clone(), reader.leaf());
-        Ok(Some(Self { prompt, preview: rewind.preview(), rewind, session, leaf }))
+        Ok(Some(Self {
+            prompt,
+            merge: merged_into.map(|_| id),
+            preview: rewind.preview(),
+            rewind,
+            session,
+            leaf,
+        }))
     }
 
     pub fn apply(self, choices: &RewindChoices) -> Result<Restored, String> {
@@ -106,7 +122,14 @@ fn sessions(places: &Places, name: Option<&str>) -> Result<Vec<(u64, SessionPath
     let sessions = match name {
         Some(name) => vec![store_of(&places.start).find(name).map_err(|error| error.to_string())?],
         None => {
-            earlier.iter().chain([&places.start]).flat_map(|folder| store_of(folder).sessions()).collect()
+            let merges = places.repo_root.iter().map(|root| Store::of_merges(&places.nibiru_home, root));
+            earlier
+                .iter()
+                .chain([&places.start])
+                .map(|folder| store_of(folder))
+                .chain(merges)
+                .flat_map(|store| store.sessions())
+                .collect()
         }
     };
     let written_at = |session: &SessionPaths| {

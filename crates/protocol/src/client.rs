@@ -68,6 +68,11 @@ impl Requests {
         id
     }
 
+    /// For a connection that carries another client's requests, under that client's ids.
+    pub fn forward(&self, envelope: Envelope) {
+        let _ = self.envelopes.send(envelope);
+    }
+
     pub fn run(&self, command: Command) -> RequestId {
         self.send(Run { command })
     }

@@ -36,6 +36,11 @@ pub enum Command {
     Mcp(McpCommand),
     /// Stops a background command or any subagent, by id.
     StopTask(String),
+    /// Runs the Notification hooks.
+    Notify {
+        kind: String,
+        message: String,
+    },
     /// Passes the user's keys to a task's terminal. They are not logged.
     Type {
         task_id: String,

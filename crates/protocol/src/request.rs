@@ -133,6 +133,15 @@ requests! {
     /// Gives the id of the session with this title, id or start of an id.
     FindSession { name: String } -> String;
 
+    /// Answers once the list differs from `known`, or at once without one.
+    ListJobs { known: Option<Vec<Job>> } -> Vec<Job>;
+    /// Starts a background session in this one's folder, and gives its id.
+    StartJob { prompt: String } -> String;
+    ActOnJob { id: String, action: JobAction } -> ();
+    PreviewMerge { id: String } -> MergePreview;
+    /// Fails if the result would no longer be the one with this fingerprint.
+    MergeJob { id: String, fingerprint: String } -> MergeOutcome;
+
     Diagnose -> Vec<Section>;
     Inspect { arguments: String } -> Inspected;
     /// `None` for the usual number of days. Names are cut to `name_width`.

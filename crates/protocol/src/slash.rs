@@ -26,6 +26,7 @@ impl BuiltInCommand {
 pub enum Screen {
     AddDir,
     Agents,
+    Background,
     Branch,
     Branches,
     Clear,
@@ -33,6 +34,7 @@ pub enum Screen {
     Context,
     Copy,
     Cost,
+    Dashboard,
     Diff,
     Doctor,
     Effort,
@@ -57,6 +59,7 @@ pub enum Screen {
     Skills,
     Status,
     Step,
+    Stop,
     Tasks,
     Trust,
     Usage,

@@ -81,6 +81,9 @@ const TABLE: &[Entry] = &[
     entry(&["keybindings"], "", "List the actions that keys can be bound to", Some(Screen::Keybindings)),
     entry(&["login"], "", "Sign in, or add a provider's key", Some(Screen::Login)),
     entry(&["logout"], "", "Sign out, or forget a stored key", Some(Screen::Logout)),
+    entry(&["bg", "background"], "[prompt]", "Give the terminal back, and let the session go on", Some(Screen::Background)),
+    entry(&["sessions", "dashboard"], "", "See, answer and merge all your sessions", Some(Screen::Dashboard)),
+    entry(&["stop"], "", "End this session, also if you have only attached to it", Some(Screen::Stop)),
     entry(&["exit", "quit"], "", "Leave nibiru", Some(Screen::Exit)),
 ];
 

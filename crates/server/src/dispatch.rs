@@ -8,7 +8,7 @@ use crate::clients::Caller;
 use crate::commands::AsPrompt;
 use crate::hub::{Hub, Then};
 use crate::requests::{
-    Context, Outcome, drafts, export, extensions, memory, pending, plugins, providers, reports, rules,
+    Context, Outcome, drafts, export, extensions, jobs, memory, pending, plugins, providers, reports, rules,
     sessions, settings, sign_in, status_line, trust,
 };
 use crate::{commands, requests};
@@ -113,6 +113,12 @@ impl Hub {
             Request::ConfirmPlugin(request) => self.write(caller, request, plugins::confirm),
             Request::ListSessions(request) => self.blocking(caller, request, sessions::list),
             Request::FindSession(request) => self.blocking(caller, request, sessions::find),
+            Request::ListJobs(request) => self.later(caller, request, jobs::list),
+            Request::StartJob(request) => self.later(caller, request, jobs::start),
+            Request::ActOnJob(request) => self.later(caller, request, jobs::act),
+            Request::PreviewMerge(request) => self.later(caller, request, jobs::preview),
+            Request::MergeJob(request) => self.later(caller, request, jobs::merge),
+
             Request::Diagnose(request) => self.blocking(caller, request, reports::diagnose),
             Request::Inspect(request) => self.blocking(caller, request, reports::inspect),
             Request::ReadUsage(request) => self.blocking(caller, request, reports::usage),
@@ -202,6 +208,7 @@ impl Hub {
             folders: self.workspace.folders(),
             setup: self.workspace.setup.clone(),
             launch: self.workspace.launch.clone(),
+            job_arguments: self.job_arguments.clone(),
             info: view.info.clone(),
             status: view.status.clone(),
             pending: self.belongings.entry(caller.client).or_default().pending.clone(),

@@ -12,7 +12,7 @@ const ADVICE: &[(&str, &str)] = &[
     ("reload-plugins reload-skills", "changes to plugins and skills apply by themselves, from the next step"),
     ("terminal-setup", "Ctrl+J makes a new line in any terminal, and Shift+Enter in most"),
     ("btw", "ask, and then /rewind the conversation to drop the question again"),
-    ("subtask background", "ask for a subagent, and watch it in /tasks; Ctrl+B sends a running one to the background"),
+    ("subtask", "ask for a subagent, and watch it in /tasks; Ctrl+B sends a running one to the background"),
     ("cd", "/add-dir lets the agent work in another folder too"),
     ("fast", "/model and /effort trade depth for speed"),
     ("insights", "/usage shows what sessions cost, and /permissions suggests rules"),

@@ -35,6 +35,7 @@ pub(crate) struct Hub {
     pub jobs: JoinSet<Then>,
     pub belongings: HashMap<ClientId, Belongings>,
     pub began: Instant,
+    pub job_arguments: Vec<String>,
 }
 
 /// What the server holds for one client. It goes when the client does.
@@ -57,6 +58,7 @@ impl Hub {
             jobs: JoinSet::new(),
             belongings: HashMap::new(),
             began: Instant::now(),
+            job_arguments: options.job_arguments,
         }
     }
 

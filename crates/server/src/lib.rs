@@ -8,6 +8,7 @@ mod completion;
 mod conversation;
 mod dispatch;
 mod elsewhere;
+pub mod fleet;
 mod hub;
 mod menus;
 mod outbox;
@@ -28,12 +29,14 @@ pub struct Server {
     hub: UnboundedSender<Inbound>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct ServerOptions {
     /// The view holds the whole conversation, for clients that draw it.
     pub keeps_transcript: bool,
     /// `/clear` keeps the session's id, which an editor or a script holds on to. What was said stays as a branch.
     pub clear_keeps_id: bool,
+    /// The command-line options of the background sessions that its clients start.
+    pub job_arguments: Vec<String>,
 }
 
 impl Server {

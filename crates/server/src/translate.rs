@@ -61,7 +61,7 @@ pub(crate) fn pass_on(
 }
 
 /// `None` for an event that is meant for the server itself.
-fn plain(event: AgentEvent) -> Option<Event> {
+pub(crate) fn plain(event: AgentEvent) -> Option<Event> {
     Some(match event {
         AgentEvent::Session(info) => Event::Session(info),
         AgentEvent::Status(status) => Event::Status(status),

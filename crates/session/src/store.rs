@@ -34,6 +34,11 @@ impl Store {
         Self { folder: nibiru_home.join("projects").join(project_key(start_dir)) }
     }
 
+    /// The logs of the merges into a checkout. Each holds one checkpoint, and is no conversation to resume.
+    pub fn of_merges(nibiru_home: &Path, checkout: &Path) -> Self {
+        Self { folder: nibiru_home.join("merges").join(project_key(checkout)) }
+    }
+
     /// The stores of all folders that have sessions.
     pub fn all(nibiru_home: &Path) -> Vec<Self> {
         children(&nibiru_home.join("projects")).map(|folder| Self { folder }).collect()

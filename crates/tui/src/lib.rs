@@ -23,6 +23,7 @@ use std::time::Instant;
 
 use nibiru_host::Env;
 use nibiru_protocol::Client;
+pub use terminal::reset_sequence;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -34,12 +35,29 @@ pub struct Options {
     pub pick_session: bool,
     /// For screen readers: words in place of colour, marks and motion.
     pub plain: bool,
+    /// The session runs elsewhere, so leaving only detaches from it.
+    pub is_attached: bool,
+    /// Show the dashboard alone, and start no session.
+    pub is_dashboard: bool,
+    /// The session can go on without this terminal.
+    pub can_detach: bool,
 }
 
-/// Shows a session on the terminal that is standard output, until the user leaves. Returns the exit code,
-/// which is 128 plus its number after a signal. An error means that no session could start, or that the
+/// Why the terminal has left a session.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Exit {
+    /// With the exit code, which is 128 plus its number after a signal.
+    Ended(u8),
+    /// The session goes on.
+    Detached,
+    /// The session goes on, and the user wants to see the job with this id.
+    Attach(String),
+}
+
+/// Shows a session on the terminal that is standard output, until the user leaves.
+/// An error means that no session could start, or that the
 /// terminal failed; either way the terminal has been restored.
-pub async fn run(client: Client, env: Env, options: Options) -> io::Result<u8> {
+pub async fn run(client: Client, env: Env, options: Options) -> io::Result<Exit> {
     app::App::new(client, env, options).await?.run().await
 }
 

@@ -11,7 +11,7 @@ pub use asking::Asking;
 pub use event::Event;
 pub use hooks::{Callback, CallbackHook, HookTrial, Opening};
 pub use options::{Front, Options};
-pub use setup::{Approver, SessionChoice, Setup};
+pub use setup::{Approver, SessionChoice, Setup, TurnPermit};
 #[doc(hidden)]
 pub use wire::{error_name, message_uuid, suggestions_json};
 

@@ -87,7 +87,11 @@ pub struct Setup {
     pub max_budget_usd: Option<f64>,
     /// The final answer must fit this JSON Schema.
     pub json_schema: Option<Value>,
+    /// Is awaited before each turn, and what it gives is held until the turn ends. It makes sessions take turns.
+    pub turn_permit: Option<TurnPermit>,
 }
+
+pub type TurnPermit = Arc<dyn Fn() -> futures_util::future::BoxFuture<'static, Box<dyn Send>> + Send + Sync>;
 
 /// Who answers when a call needs consent.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -149,6 +153,7 @@ impl Setup {
             max_turns: None,
             max_budget_usd: None,
             json_schema: None,
+            turn_permit: None,
         }
     }
 

@@ -7,6 +7,7 @@ mod structured;
 mod subagent;
 mod todo;
 mod web;
+mod worktree;
 
 use std::sync::{Arc, Weak};
 
@@ -42,6 +43,7 @@ pub(crate) fn built_in(
     tools.push(Arc::new(SkillTool(Owner(Arc::downgrade(skills)))));
     tools.push(Arc::new(subagent::AgentTool(delegation.clone())));
     tools.push(Arc::new(subagent::SendMessage(delegation)));
+    tools.extend(worktree::tools(base));
     tools.push(Arc::new(recall::Recall::new(base)));
     if setup.approver != Approver::Nobody {
         tools.push(Arc::new(question::AskUserQuestion));

@@ -62,9 +62,11 @@ pub struct Launch<'a> {
     pub spawn: &'a (dyn Fn(Program) -> io::Result<Child> + Sync),
 }
 
+type NameAndRoot = (String, PathBuf);
+
 /// A session's servers. Making it costs nothing.
 pub struct Servers {
-    slots: std::sync::Mutex<HashMap<(String, PathBuf), Arc<Mutex<Slot>>>>,
+    slots: std::sync::Mutex<HashMap<NameAndRoot, Arc<Mutex<Slot>>>>,
     idle_limit: Duration,
 }
 

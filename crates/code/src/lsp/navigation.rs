@@ -54,7 +54,10 @@ impl Server {
         let (place, ask) = (&query.place, |method, params| self.rpc.request(method, params));
         let text = self.open(&place.path)?;
         let at = || place.params(&text);
-        if matches!(query.operation, Operation::FindReferences | Operation::IncomingCalls | Operation::GoToImplementation) {
+        if matches!(
+            query.operation,
+            Operation::FindReferences | Operation::IncomingCalls | Operation::GoToImplementation
+        ) {
             self.open_users(place, &text).await?;
         }
         let answer = match query.operation {
@@ -113,9 +116,12 @@ impl Server {
         let name = line[before.trim_end_matches(is_of_name).len()..].split(|c| !is_of_name(c)).next();
         let names: Vec<_> = name.filter(|name| !name.is_empty()).map(String::from).into_iter().collect();
         let (root, definition) = (self.root.clone(), self.definition.clone());
-        let search = move || crate::files_mentioning(&names, &root, |path| definition.language_of(path).is_some());
+        let search =
+            move || crate::files_mentioning(&names, &root, |path| definition.language_of(path).is_some());
         for path in tokio::task::spawn_blocking(search).await.unwrap_or_default() {
-            if let Some(text) = documents::read(&path) { self.show(&path, &text); }
+            if let Some(text) = documents::read(&path) {
+                self.show(&path, &text);
+            }
         }
         Ok(())
     }
@@ -182,7 +188,6 @@ fn is_of_name(c: char) -> bool {
 }
 
 fn before_word<'a>(line: &'a str, word: &str) -> Option<&'a str> {
-    
     let stands_alone =
         |at: &usize| !line[..*at].ends_with(is_of_name) && !line[at + word.len()..].starts_with(is_of_name);
     line.match_indices(word).map(|(at, _)| at).find(stands_alone).map(|at| &line[..at])

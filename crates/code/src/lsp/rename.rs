@@ -32,8 +32,8 @@ struct Position {
 impl Server {
     pub(super) async fn rename(&self, place: &Place, name: &str) -> Result<Vec<Revision>, Error> {
         let text = self.open(&place.path)?;
-self.open_users(place, &text).await?;
-let mut params = place.params(&text)?;
+        self.open_users(place, &text).await?;
+        let mut params = place.params(&text)?;
         params["newName"] = name.into();
         let answer = self.rpc.request("textDocument/rename", params).await?;
         let unfit =

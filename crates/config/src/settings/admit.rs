@@ -64,7 +64,8 @@ const HARMLESS: [&str; 20] = [
     "worktree.baseRef",
     "worktree.sparsePaths",
 ];
-const COMMANDS: [&str; 5] = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "checks", "providers"];
+const COMMANDS: [&str; 6] =
+    ["worktree.setupCommand", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "checks", "providers"];
 const SANDBOX: &str = "sandbox.enabled";
 
 /// What a folder's file is judged against.

@@ -99,6 +99,7 @@ section! {
         /// Tells the model how to work with git, and the branch and status at the start.
         pub include_git_instructions: bool = true,
         pub worktree: Worktree,
+        pub background: Background,
 
         /// For each event, the handlers to run.
         #[schemars(with = "Option<HookTable>")]
@@ -279,7 +280,29 @@ section! {
         pub symlink_directories: Vec<String>,
         /// The only folders that are checked out.
         pub sparse_paths: Vec<String>,
+        /// A shell command that runs in each new worktree, such as `npm ci`.
+        pub setup_command: Option<String>,
+        /// Whether a background session gets a worktree of its own.
+        pub bg_isolation: Isolation,
     }
+}
+
+section! {
+    /// Sessions that run without a terminal.
+    Background {
+        /// How many work at once. The rest wait their turn.
+        pub max_working: u32 = 12,
+        /// After this many seconds with nothing to do and nobody attached, a session leaves memory.
+        pub idle_seconds: u64 = 60,
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    #[default]
+    Worktree,
+    None,
 }
 
 section! {

@@ -1,11 +1,13 @@
 //! Byte-exact reading and crash-safe writing. All of it blocks, and no error repeats the path: callers name it.
 
 mod change;
+mod claim;
 mod encoding;
 mod lock;
 mod names;
 mod read;
 mod staged;
+mod watch;
 mod write;
 
 pub use change::{ChangeKind, FileChange, Hunk};
@@ -20,3 +22,6 @@ pub(crate) use write::imitate;
 #[doc(hidden)]
 pub use write::unless_missing;
 pub use write::{create_private_dir, real_path, update, update_private, write, write_private};
+
+pub use claim::Claim;
+pub use watch::FolderWatch;

@@ -2,6 +2,7 @@
 
 mod child;
 mod daemons;
+mod detach;
 mod exit;
 mod git;
 mod pipe;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 
 pub use child::Child;
 pub use daemons::spare_daemons;
+pub use detach::{Foreground, spawn_detached};
 pub use git::{Repository, git, git_blocking, git_spec, git_spec_without_filters, without_repository};
 pub use pipe::{Pipe, duplex};
 pub use pty::Pty;

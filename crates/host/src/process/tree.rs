@@ -15,7 +15,7 @@ use super::table::{self, Identity};
 use crate::Env;
 use crate::lock;
 
-const MARK: &str = "NIBIRU_TREE";
+pub(super) const MARK: &str = "NIBIRU_TREE";
 /// How long a process may take over SIGTERM; git and package managers remove their lock files in it.
 const GRACE: Duration = Duration::from_secs(1);
 const LOOK_AGAIN: Duration = Duration::from_millis(10);

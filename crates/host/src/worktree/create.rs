@@ -113,5 +113,6 @@ async fn set_up(path: &Path, options: &Options<'_>) -> Result<(), String> {
             std::os::unix::fs::symlink(&original, &link).map_err(failed)?;
         }
     }
+    super::ports::assign(path).map_err(|error| format!("cannot note its ports: {error}"))?;
     include::copy(options.source, path, options.env).await
 }

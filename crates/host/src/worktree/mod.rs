@@ -3,10 +3,13 @@
 //! Whoever works in one holds a [`Lease`]. It can be removed only through [`Unused`], which exists only while
 //! nobody does. [`Worktree::work`] tells what would be lost.
 
+mod checkout;
 mod create;
 mod git;
 mod include;
 mod lock;
+mod merge;
+mod ports;
 mod remove;
 mod work;
 
@@ -14,8 +17,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::checkout::{Checkout, Picture, Tally};
 pub use self::create::{Opened, Options, check_name, open};
 pub use self::lock::Lease;
+pub use self::merge::{Merged, Replayed};
 pub use self::remove::Unused;
 pub use self::work::{Work, note_written};
 use crate::process::Repository;
@@ -77,7 +82,8 @@ impl Worktree {
         work::find(self, env).await
     }
 
-    fn named(checkout: &Path, name: &str) -> Self {
+    /// Where nibiru makes the one of this name.
+    pub fn named(checkout: &Path, name: &str) -> Self {
         Self {
             path: checkout.join(FOLDER).join(name.replace('/', SLASH)),
             name: name.replace(SLASH, "/"),
@@ -87,7 +93,7 @@ impl Worktree {
     }
 
     /// The branch that nibiru made for it.
-    fn own_branch(&self) -> String {
+    pub fn own_branch(&self) -> String {
         format!("worktree-{}", self.name.replace('/', SLASH))
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod drafts;
 pub(crate) mod export;
 pub(crate) mod extensions;
+pub(crate) mod jobs;
 pub(crate) mod memory;
 pub(crate) mod pending;
 pub(crate) mod plugins;
@@ -38,6 +39,7 @@ pub(crate) struct Context {
     pub info: Option<SessionInfo>,
     pub status: Option<Status>,
     pub pending: Arc<Pending>,
+    pub job_arguments: Vec<String>,
 }
 
 impl Context {

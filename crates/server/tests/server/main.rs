@@ -24,7 +24,10 @@ fn setup(workspace: &Workspace) -> Setup {
 }
 
 fn serve(setup: Setup) -> Server {
-    Server::new(setup, ServerOptions { keeps_transcript: true, clear_keeps_id: false })
+    Server::new(
+        setup,
+        ServerOptions { keeps_transcript: true, clear_keeps_id: false, ..ServerOptions::default() },
+    )
 }
 
 /// A client that gets each message as JSON, as one on a socket would.

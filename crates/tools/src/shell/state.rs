@@ -122,6 +122,11 @@ impl Shell {
         lock(&self.place).root.clone()
     }
 
+    /// Makes `root` the directory that the shell starts in, and gives the one before.
+    pub fn move_to(&self, root: &Path) -> PathBuf {
+        std::mem::replace(&mut *lock(&self.place), Place { root: root.into(), cwd: root.into() }).root
+    }
+
     /// Takes back a `cd`, given the earlier [`Self::cwd`].
     #[doc(hidden)]
     pub fn return_to(&self, cwd: PathBuf) {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use nibiru_host::process::find_program;
 use nibiru_host::signals::Signal;
-use nibiru_protocol::request::Run;
+use nibiru_protocol::request::{Refresh, Run};
 use nibiru_protocol::{CloseReason, Command, Message};
 
 use super::App;
@@ -20,8 +20,8 @@ const CLOSING_TIME: Duration = Duration::from_secs(60);
 const NAMED_FILES: usize = 10;
 
 impl App {
-    /// Returns the exit code once the user leaves.
-    pub(super) async fn apply_effects(&mut self) -> io::Result<Option<u8>> {
+    /// Returns something once the user leaves.
+    pub(super) async fn apply_effects(&mut self) -> io::Result<Option<crate::Exit>> {
         while let Some(effect) = self.ui.effects.pop_front() {
             match effect {
                 Effect::Open(screen) => self.screens.push(screen),
@@ -39,9 +39,23 @@ impl App {
         Ok(None)
     }
 
-    /// Ends the session, and leaves the conversation on the screen with the way back to it.
-    pub(super) async fn leave(mut self) {
+    /// Leaves the conversation on the screen, with the way back to it if it has ended.
+    pub(super) async fn leave(mut self, ends_session: bool) {
         self.asks.clear();
+        if ends_session {
+            self.end_session().await;
+        } else {
+            // What was just sent, such as the prompt of `/bg`, must arrive before the connection closes.
+            let _ = tokio::time::timeout(Duration::from_secs(1), self.client.call(Refresh)).await;
+        }
+        let area = self.area();
+        let settled = self.take_settled(&area);
+        // The terminal may have gone.
+        let _ = self.terminal.draw(settled, View::default());
+        self.terminal.await_answers().await;
+    }
+
+    async fn end_session(&mut self) {
         self.ui.post(Run { command: Command::Close(CloseReason::Exit) });
         let deadline = Instant::now() + CLOSING_TIME;
         loop {
@@ -57,23 +71,20 @@ impl App {
         }
         self.ui.session.chat.stop();
         farewell(&mut self.ui);
-        let area = self.area();
-        let settled = self.take_settled(&area);
-        // The terminal may have gone.
-        let _ = self.terminal.draw(settled, View::default());
-        self.terminal.await_answers().await;
     }
 }
 
 /// Returns when the user presses Ctrl+C, or a signal asks again to end.
 async fn impatience(terminal: &mut crate::terminal::Terminal) {
     use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+    // A signal to the process group comes a second time, passed on by the process that the shell waits for.
+    let echoes_until = Instant::now() + Duration::from_millis(100);
     loop {
         match terminal.next().await {
             Ok(Input::Key(key)) if key == KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL) => return,
             // A terminal that has hung up says so for ever.
             Ok(Input::End(Signal::HangUp)) | Err(_) => std::future::pending().await,
-            Ok(Input::End(_)) => return,
+            Ok(Input::End(_)) if Instant::now() > echoes_until => return,
             Ok(_) => {}
         }
     }

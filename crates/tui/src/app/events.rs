@@ -14,7 +14,10 @@ impl App {
         self.ui.refresh();
         let all = commands::all(&self.ui);
         self.ui.completer.set_commands(all);
-        self.printer.skip_to_end(&self.ui.session.chat.pieces);
+        // Whoever attaches gets all of it, in the terminal's own scrollback.
+        if !self.ui.options.is_attached {
+            self.printer.skip_to_end(&self.ui.session.chat.pieces);
+        }
         for question in self.ui.session.questions.clone() {
             self.ask(question);
         }

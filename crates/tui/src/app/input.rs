@@ -112,6 +112,9 @@ impl App {
                 self.shows_keys = true;
                 return;
             }
+            if key == KeyCode::Left.into() {
+                return screens::dashboard::open(ui, "");
+            }
             if key == KeyCode::Up.into() && ui.take_back() {
                 return;
             }

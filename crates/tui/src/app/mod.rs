@@ -11,11 +11,13 @@ mod notify;
 use std::io;
 use std::time::{Duration, Instant};
 
+use crate::Exit;
 use asks::Asks;
 use crossterm::event::KeyEvent;
 use futures_util::StreamExt;
 use input::Again;
 use nibiru_host::Env;
+use nibiru_host::signals::Signal;
 use nibiru_protocol::{Client, Message};
 use notify::Attention;
 
@@ -79,18 +81,32 @@ impl App {
             next_frame: Some(now),
             last_refresh: now,
         };
+        app.ui.options = options.clone();
         app.catch_up();
         screens::welcome::begin(&mut app.ui, options);
         Ok(app)
     }
 
-    pub(crate) async fn run(mut self) -> io::Result<u8> {
-        let outcome = self.serve().await;
-        self.leave().await;
+    pub(crate) async fn run(mut self) -> io::Result<Exit> {
+        let outcome = match self.serve().await {
+            // A terminal that has hung up may fail a write before the signal comes.
+            Err(error) if self.outlives_terminal() && error.raw_os_error().is_some() => Ok(Exit::Detached),
+            outcome => outcome,
+        };
+        let ends_session = matches!(outcome, Ok(Exit::Ended(0)))
+            || !self.ui.options.is_attached && !matches!(outcome, Ok(Exit::Detached | Exit::Attach(_)));
+        self.leave(ends_session).await;
         outcome
     }
 
-    async fn serve(&mut self) -> io::Result<u8> {
+    /// A closed window is the user's own doing, but a dropped connection is not.
+    fn outlives_terminal(&self) -> bool {
+        let Options { is_attached, can_detach, .. } = self.ui.options;
+        is_attached
+            || can_detach && self.ui.env.get("SSH_CONNECTION").is_some() && self.ui.resumable_id().is_some()
+    }
+
+    async fn serve(&mut self) -> io::Result<Exit> {
         loop {
             if let Some(code) = self.apply_effects().await? {
                 return Ok(code);
@@ -109,7 +125,8 @@ impl App {
             tokio::select! {
                 biased;
                 input = self.terminal.next(), if held_until.is_none() => match input? {
-                    Input::End(signal) => return Ok(u8::try_from(signal.exit_code()).unwrap_or(1)),
+                    Input::End(Signal::HangUp) if self.outlives_terminal() => return Ok(Exit::Detached),
+                    Input::End(signal) => return Ok(Exit::Ended(u8::try_from(signal.exit_code()).unwrap_or(1))),
                     input => {
                         self.input(input);
                         self.next_frame = Some(Instant::now());
@@ -120,6 +137,10 @@ impl App {
                 () = sleep_until(held_until.or(self.next_frame)) => {}
                 message = self.client.next() => match message {
                     Some(message) => self.messages(message),
+                    None if self.ui.options.is_attached => {
+                        self.ui.say("The session has been stopped.");
+                        return Ok(Exit::Ended(0));
+                    }
                     None => self.ui.fail("the session ended unexpectedly; `nibiru -c` continues it"),
                 },
             }

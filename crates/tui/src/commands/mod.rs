@@ -1,7 +1,7 @@
 //! What the terminal does for each slash command that has a screen. The table of them is the server's.
 
 mod export;
-mod reports;
+pub(crate) mod reports;
 mod session;
 
 use nibiru_protocol::{BuiltInCommand, SlashCommand, split_command};
@@ -28,6 +28,9 @@ fn opener(screen: nibiru_protocol::Screen) -> fn(&mut Ui, &str) {
     use nibiru_protocol::Screen::*;
     match screen {
         Help => screens::help::help,
+        Background => session::background,
+        Dashboard => screens::dashboard::open,
+        Stop => session::stop,
         Clear => session::clear,
         Resume => screens::resume::open,
         Rewind => screens::rewind::open,

@@ -55,7 +55,7 @@ fn print_table(ui: &mut Ui, title: &'static str, rows: Vec<(String, String)>) {
     ui.print(move |area| [area.heading(title), area.table(&rows, area.theme.dim)].concat());
 }
 
-struct Diffs(Vec<FileChange>);
+pub(crate) struct Diffs(pub(crate) Vec<FileChange>);
 
 impl Sections for Diffs {
     fn count(&self, _: &Ui) -> usize {

@@ -59,3 +59,19 @@ fn ask_how_long(ui: &mut Ui, path: PathBuf) {
         Flow::Close
     }));
 }
+
+pub(super) fn background(ui: &mut Ui, prompt: &str) {
+    let can_go_on = ui.options.is_attached || ui.options.can_detach && ui.session.is_running;
+    if !can_go_on {
+        return ui
+            .complain("This session cannot go on in the background: it keeps nothing, or has not started.");
+    }
+    if !prompt.is_empty() {
+        ui.submit_text(prompt);
+    }
+    ui.leave(crate::Exit::Detached);
+}
+
+pub(super) fn stop(ui: &mut Ui, _: &str) {
+    if ui.options.is_attached { ui.leave(crate::Exit::Ended(0)) } else { ui.exit() }
+}

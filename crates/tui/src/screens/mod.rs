@@ -4,6 +4,7 @@ pub(crate) mod agents;
 mod approval;
 pub(crate) mod config;
 pub(crate) mod context;
+pub(crate) mod dashboard;
 pub(crate) mod doctor;
 mod editing;
 mod facts;

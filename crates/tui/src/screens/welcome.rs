@@ -6,6 +6,9 @@ use crate::ui::Ui;
 use crate::{Options, commands};
 
 pub(crate) fn begin(ui: &mut Ui, options: Options) {
+    if options.is_dashboard {
+        return super::dashboard::open(ui, "");
+    }
     let folder = ui.folders().show(&ui.folders().start);
     ui.print(move |area| {
         let name = Line::new("nibiru", area.theme.accent.patch(area.theme.strong));
@@ -14,6 +17,8 @@ pub(crate) fn begin(ui: &mut Ui, options: Options) {
     });
     if ui.session.info.is_none() {
         trust::at_start(ui, move |ui| go(ui, &options));
+    } else {
+        send_prompt(ui, &options);
     }
 }
 
@@ -25,6 +30,10 @@ fn go(ui: &mut Ui, options: &Options) {
     if options.pick_session {
         commands::run("/resume", ui);
     }
+    send_prompt(ui, options);
+}
+
+fn send_prompt(ui: &mut Ui, options: &Options) {
     if let Some(prompt) = options.prompt.as_deref().filter(|prompt| !prompt.trim().is_empty()) {
         if options.is_piped { ui.submit_piped(prompt) } else { ui.submit_text(prompt) }
     }

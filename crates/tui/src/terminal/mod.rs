@@ -10,6 +10,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use crossterm::event::KeyEvent;
+pub use modes::reset_sequence;
 use nibiru_host::Env;
 use nibiru_host::signals::Signal;
 

@@ -18,6 +18,13 @@ pub(super) const KITTY_KEYS: Switch = Switch("\x1b[>1u", "\x1b[<u");
 pub(super) const XTERM_KEYS: Switch = Switch("\x1b[>4;1m", "\x1b[>4m");
 pub(super) const ALTERNATE_SCREEN: Switch = Switch("\x1b[?1049h\x1b[H", "\x1b[?1049l");
 
+/// Turns off every switch, for a program on another machine that has lost its connection before it could.
+pub fn reset_sequence() -> String {
+    let switches = [ALTERNATE_SCREEN, XTERM_KEYS, KITTY_KEYS, FOCUS_REPORTS, BRACKETED_PASTE];
+    // Saving the cursor keeps it in place if the alternate screen was not in use.
+    format!("\x1b7{}\x1b[m\x1b[?25h\r\n", switches.map(|switch| switch.1).concat())
+}
+
 struct State {
     /// The user's line settings, while ours are in force.
     saved: Option<LineSettings>,

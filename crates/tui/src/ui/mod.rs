@@ -40,13 +40,14 @@ pub(crate) enum Effect {
     Signal(String),
     Redraw,
     Suspend,
-    Exit(Result<u8, String>),
+    Exit(Result<crate::Exit, String>),
 }
 
 pub(crate) struct Ui {
     pub(crate) session: nibiru_protocol::View,
     /// The launcher's, with what the settings add for a terminal and an editor.
     pub(crate) env: Env,
+    pub(crate) options: crate::Options,
     /// The terminal's width at the last frame.
     pub(crate) columns: usize,
     pub(crate) editor: Editor,
@@ -89,6 +90,7 @@ impl Ui {
             drawings: Vec::new(),
             search: None,
             is_leaving: false,
+            options: crate::Options::default(),
             session,
             env,
         }
@@ -117,13 +119,20 @@ impl Ui {
     }
 
     /// In a worktree, the first call asks what becomes of it.
+    pub(crate) fn leave(&mut self, exit: crate::Exit) {
+        self.effects.push_back(Effect::Exit(Ok(exit)));
+    }
+
     pub(crate) fn exit(&mut self) {
+        if self.options.is_attached {
+            return self.leave(crate::Exit::Detached);
+        }
         let has_worktree =
             self.session.is_running && self.session.info.as_ref().is_some_and(|info| info.worktree.is_some());
         if has_worktree && !std::mem::replace(&mut self.is_leaving, true) {
             return crate::screens::worktree::leave(self);
         }
-        self.effects.push_back(Effect::Exit(Ok(0)));
+        self.leave(crate::Exit::Ended(0));
     }
 
     /// Adds a quiet line to the transcript.
