@@ -82,11 +82,7 @@ pub(super) async fn open(setup: Setup, editor: Editor, responder: Responder) -> 
     let is_new = setup.session == SessionChoice::New;
     let server = nibiru_server::Server::new(
         setup,
-        nibiru_server::ServerOptions {
-            keeps_transcript: false,
-            clear_keeps_id: true,
-            ..ServerOptions::default()
-        },
+        nibiru_server::ServerOptions { keeps_transcript: false, clear_keeps_id: true, ..Default::default() },
     );
     let mut client = server
         .attach(Capabilities { buffers: editor.capabilities.fs.read_text_file, ..Capabilities::default() });

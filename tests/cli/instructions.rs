@@ -28,6 +28,7 @@ fn files_load_at_the_start_and_on_first_touch() {
 #[test]
 fn an_edit_or_a_removal_is_appended_and_the_cache_is_kept() {
     let scene = Scene::new([]);
+    scene.write(".claude/skills/early/SKILL.md", "---\ndescription: early\n---\nbody");
     let file = scene.write("CLAUDE.md", "first wording");
     scene.server.push([Step::from_fn(move |_| {
         std::fs::write(&file, "second, longer wording").unwrap();

@@ -55,7 +55,9 @@ impl Merge {
             return Ok(i32::from(!preview.conflicts.is_empty()));
         }
         if !preview.conflicts.is_empty() {
-            if !self.hand_back && !(can_ask && agrees(&mut io::stdout(), "Hand it back to the session?")?) {
+            let hands_back =
+                self.hand_back || can_ask && agrees(&mut io::stdout(), "Hand it back to the session?")?;
+            if !hands_back {
                 bail!(
                     "nothing was changed. `nibiru merge {id} --hand-back` asks the session to resolve that"
                 );

@@ -3,8 +3,6 @@
 use std::time::Duration;
 
 use nibiru_testkit::{Server, Step, wait_until};
-use proptest::prelude::RngCore;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 use rustix::process::{Signal, kill_process};
 
 use super::Fleet;
@@ -33,13 +31,13 @@ fn survive(sessions: usize) {
             None => Step::text(job),
         }
     })));
-    let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let mut random = fastrand::Rng::with_seed(21);
     let (mut ids, mut processes, mut kills) = (Vec::new(), Vec::new(), 0);
     for number in 0..sessions {
         ids.push(fleet.start(&format!("job-{number:02}"), &[BYPASS]));
-        let id = &ids[number - random.next_u32() as usize % ids.len().min(6)];
+        let id = &ids[number - random.usize(..ids.len().min(6))];
         let mut client = fleet.nibiru(&[["logs", "wait"][number % 2], id]).spawn().unwrap();
-        std::thread::sleep(Duration::from_millis(u64::from(random.next_u32() % 300)));
+        std::thread::sleep(Duration::from_millis(random.u64(..300)));
         client.kill().and_then(|()| client.wait()).unwrap();
         if let Some(pid) = fleet.pid(id).filter(|pid| kill_process(*pid, Signal::KILL).is_ok()) {
             wait_until("its end", || is_gone(pid));

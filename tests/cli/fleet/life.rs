@@ -141,12 +141,11 @@ fn the_model_enters_and_leaves_a_worktree() {
         call("EnterWorktree", json!({"name": "aside"})),
         write("inner.txt", "x"),
         call("ExitWorktree", json!({"action": "remove"})),
-        call("ExitWorktree", json!({"action": "keep"})),
         write("outer.txt", "x"),
     ]);
     fleet.ask("go", &[BYPASS]);
     assert!(!fleet.server.request(0).tools().contains(&"EnterWorktree"));
-    assert_has(&fleet.last().failed_results().concat(), "inner.txt");
+    assert_has(&fleet.last().results()[2], "stays");
     assert!(
         fleet.exists(".nibiru/worktrees/aside/inner.txt")
             && fleet.exists("outer.txt")

@@ -89,7 +89,12 @@ impl App {
             Event::Unqueued(id) => ui.give_back(&id),
             Event::TurnEnded(report) => {
                 for id in &report.prompts {
-                    ui.forget_prompt(id);
+                    // One that is still known here was taken up, and interrupted before it entered the conversation.
+                    if report.ending == nibiru_protocol::Ending::Interrupted {
+                        ui.give_back(id)
+                    } else {
+                        ui.forget_prompt(id)
+                    }
                 }
                 self.attention.turn_ended(&report, ui);
                 ui.refresh();
