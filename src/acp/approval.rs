@@ -50,6 +50,7 @@ fn option((pick, label): (Pick, String)) -> (PermissionOption, Pick) {
         ),
         Pick::Proceed(Mode::Manual) => PermissionOption::new(Mode::Manual.name(), label, Kind::AllowOnce),
         Pick::Proceed(mode) => PermissionOption::new(mode.name(), label, Kind::AllowAlways),
+        Pick::ProceedAfresh(_) => PermissionOption::new("clearContext", label, Kind::AllowAlways),
         Pick::Refuse => PermissionOption::new("reject", label, Kind::RejectOnce),
     };
     (option, pick)

@@ -38,7 +38,7 @@ pub(super) fn offers(outcome: Outcome, known: &Messages) -> Response {
         choices.agents.iter().map(|(name, description)| json!({"name": name, "description": description}));
     let models = choices.models.iter().map(|model| {
         let description = format!("{}, with a window of {} tokens", model.provider, model.window);
-        json!({"value": model.qualified_id(), "displayName": model.id, "description": description})
+        json!({"value": model.qualified_id(), "displayName": model.display_name(), "description": description})
     });
     let plugins =
         session.plugins.iter().map(|(name, path)| json!({"name": name, "path": path.to_string_lossy()}));

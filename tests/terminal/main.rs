@@ -9,15 +9,18 @@ mod drawing;
 mod fleet;
 mod hooks;
 mod job;
+mod meanwhile;
 mod plugins;
 mod process;
 mod programs;
 mod pty;
+mod review;
 mod screens;
 mod sign_in;
 mod start;
 mod step;
 mod subagents;
+mod truth;
 mod typing;
 mod worktrees;
 

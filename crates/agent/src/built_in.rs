@@ -6,6 +6,8 @@ use nibiru_config::BuiltIn;
 pub const BUILT_IN_SKILLS: &[BuiltIn] = &[
     ("init", include_str!("../prompts/commands/init.md")),
     ("review", include_str!("../prompts/commands/review.md")),
+    ("security-review", include_str!("../prompts/commands/security-review.md")),
+    ("simplify", include_str!("../prompts/commands/simplify.md")),
     ("new-agent", include_str!("../prompts/commands/new-agent.md")),
 ];
 

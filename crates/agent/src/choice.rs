@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use nibiru_host::lock;
 use nibiru_model::{Effort, Error, Provider, Usage};
+use nibiru_protocol::Mode;
 use nibiru_tools::mcp::Shaper;
 
 use crate::Profile;
@@ -13,7 +14,12 @@ use crate::session_config::SessionConfig;
 /// In a smaller window the full prompt and tools would leave no room to work.
 const COMPACT_BELOW: u64 = 16_000;
 const COMPACT: &str = "compact";
+const OPUS_PLAN: &str = "opusplan";
 const MAX_OUTPUT_BYTES: u64 = 90_000;
+
+pub(crate) fn plans_apart(name: &str) -> bool {
+    name.get(..OPUS_PLAN.len()).is_some_and(|start| start.eq_ignore_ascii_case(OPUS_PLAN))
+}
 
 pub(crate) struct ModelChoice {
     config: Arc<SessionConfig>,
@@ -23,6 +29,8 @@ pub(crate) struct ModelChoice {
 
 struct Choice {
     model: Arc<dyn Provider>,
+    /// Under `opusplan`: the model for plan mode, and whether that is on.
+    planner: Option<(Arc<dyn Provider>, bool)>,
     effort: Option<Effort>,
     /// Takes the model's place until the turn ends, with how many fallbacks have been tried.
     stand_in: Option<(Arc<dyn Provider>, usize)>,
@@ -34,7 +42,15 @@ struct Choice {
 
 impl Choice {
     fn new(model: Arc<dyn Provider>, effort: Option<Effort>) -> Self {
-        Self { model, effort, stand_in: None, turn_effort: None, real_window: None, last_usage: None }
+        Self {
+            model,
+            planner: None,
+            effort,
+            stand_in: None,
+            turn_effort: None,
+            real_window: None,
+            last_usage: None,
+        }
     }
 }
 
@@ -50,7 +66,26 @@ impl ModelChoice {
 
     pub(crate) fn current(&self) -> Arc<dyn Provider> {
         let choice = lock(&self.choice);
-        choice.stand_in.as_ref().map_or(&choice.model, |(model, _)| model).clone()
+        let planner = choice.planner.as_ref().filter(|(_, is_planning)| *is_planning).map(|(model, _)| model);
+        choice.stand_in.as_ref().map(|(model, _)| model).or(planner).unwrap_or(&choice.model).clone()
+    }
+
+    /// Call it with the name that the model was chosen by.
+    pub(crate) fn note_name(&self, name: &str) {
+        let larger = plans_apart(name).then(|| format!("opus{}", &name[OPUS_PLAN.len()..]));
+        let planner =
+            larger.and_then(|name| self.config.loaded().open_model_near(&name, self.current().info()).ok());
+        lock(&self.choice).planner = planner.map(|model| (model, false));
+    }
+
+    pub(crate) fn follow_mode(&self, mode: Mode) {
+        if let Some((_, is_planning)) = &mut lock(&self.choice).planner {
+            *is_planning = mode == Mode::Plan;
+        }
+    }
+
+    pub(crate) fn alias(&self) -> Option<String> {
+        lock(&self.choice).planner.as_ref().map(|_| OPUS_PLAN.into())
     }
 
     /// For side jobs.
@@ -87,7 +122,10 @@ impl ModelChoice {
     }
 
     pub(crate) fn note_usage(&self, usage: Usage) {
-        lock(&self.choice).last_usage = Some(usage);
+        // A request that was interrupted early has no count yet.
+        if usage.prompt() > 0 {
+            lock(&self.choice).last_usage = Some(usage);
+        }
     }
 
     /// Switches to the next fallback model for the rest of the turn, if there is one.

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use nibiru_protocol::{CloseReason, Command, Ending, Prompt, Query, Report};
-use nibiru_session::Record;
+use nibiru_session::{Record, Source};
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
@@ -23,6 +23,11 @@ pub(crate) struct Driver {
     waiting: VecDeque<(Command, Receipt)>,
     awaiting_idle: Vec<Receipt>,
     running: Option<(JoinHandle<()>, CancellationToken)>,
+    /// What runs is a turn of the model's, so the user's own commands need not wait for it.
+    is_models_turn: bool,
+    /// Those commands, and what interrupts them.
+    beside: JoinSet<()>,
+    stop_beside: CancellationToken,
     closing: Option<CloseReason>,
     is_used: bool,
     workplace: Workplace,
@@ -92,23 +97,27 @@ impl Driver {
             waiting: VecDeque::new(),
             awaiting_idle: Vec::new(),
             running: None,
+            is_models_turn: false,
+            beside: JoinSet::new(),
+            stop_beside: CancellationToken::new(),
             closing: None,
             is_used,
             workplace,
         };
         driver.spawn(|agent, cancel| open_session(agent, source, cancel));
-        while driver.closing.is_none() || driver.running.is_some() {
+        while driver.closing.is_none() || driver.running.is_some() || !driver.beside.is_empty() {
             let agent = driver.agent.clone();
             tokio::select! {
                 biased;
                 command = driver.commands.next(), if driver.closing.is_none() => driver.obey(command).await,
                 Some(ended) = async { Some((&mut driver.running.as_mut()?.0).await) } => {
-                    driver.running = None;
+                    (driver.running, driver.is_models_turn) = (None, false);
                     if let Err(crash) = ended {
                         let failure = Ending::Failed(format!("nibiru hit a bug: {crash}. The session is saved."));
                         Turn::begin(agent, CancellationToken::new()).end(Err(failure)).await;
                     }
                 }
+                Some(_) = driver.beside.join_next() => {}
                 () = agent.base.inbox.arrival(), if driver.running.is_none() => {}
             }
             save_queue(&driver.agent, driver.running.is_some());
@@ -133,6 +142,9 @@ impl Driver {
                 }
             }
             Command::Interrupt => self.interrupt(),
+            Command::Shell(command) if self.is_models_turn && self.waiting.is_empty() => {
+                return self.run_beside(command, receipt);
+            }
             Command::Background => agent.shared.background.fire(),
             Command::Permit(update) => return receipt.sign(agent.shared.permit.try_permit(update)),
             Command::SetModel(name) => {
@@ -217,12 +229,28 @@ impl Driver {
     fn report_if_idle(&mut self) {
         let has_subagents =
             || self.agent.base.tasks.running().iter().any(|task| task.about.agent_type.is_some());
-        if !self.awaiting_idle.is_empty() && self.running.is_none() && !has_subagents() {
+        if !self.awaiting_idle.is_empty()
+            && self.running.is_none()
+            && self.beside.is_empty()
+            && !has_subagents()
+        {
             self.awaiting_idle.drain(..).for_each(|receipt| receipt.sign(Ok(())));
         }
     }
 
-    fn interrupt(&self) {
+    /// In a shell of its own, so that a `cd` does not move the model's.
+    fn run_beside(&mut self, command: String, receipt: Receipt) {
+        let (agent, cancel) = (self.agent.clone(), self.stop_beside.clone());
+        self.beside.spawn(async move {
+            let shell = agent.base.shell.beside();
+            let text = agent.run_users_command(&shell, command, &cancel).await;
+            agent.base.inbox.post(Incoming::Note { source: Source::Shell, text, wakes: false });
+            receipt.sign(Ok(()));
+        });
+    }
+
+    fn interrupt(&mut self) {
+        std::mem::take(&mut self.stop_beside).cancel();
         if let Some((_, cancel)) = &self.running {
             cancel.cancel();
         }
@@ -253,7 +281,7 @@ impl Driver {
                 other => receipt.sign(Err(format!("{other:?} is not available."))),
             }),
             None if self.agent.base.inbox.wants_a_turn() => {
-                self.is_used = true;
+                (self.is_used, self.is_models_turn) = (true, true);
                 self.spawn(async |agent, cancel| {
                     if agent.base.config.setup.options.waits_for_servers {
                         cancel
@@ -283,6 +311,7 @@ impl Driver {
 
     async fn close(self) {
         let (agent, shared) = (&self.agent, &self.agent.shared);
+        shared.closing.cancel();
         let config = &agent.base.config;
         let options = &config.setup.options;
         if !options.background_grace.is_zero() && self.closing == Some(CloseReason::Exit) {

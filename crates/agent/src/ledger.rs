@@ -69,10 +69,12 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn add_changes(&self, changes: &[FileChange]) {
+    pub(crate) fn add_changes<'a>(&self, changes: impl Iterator<Item = &'a FileChange>) {
         let totals = &mut *lock(&self.totals);
-        totals.lines_added += changes.iter().map(|change| change.added).sum::<usize>();
-        totals.lines_removed += changes.iter().map(|change| change.removed).sum::<usize>();
+        for change in changes {
+            totals.lines_added += change.added;
+            totals.lines_removed += change.removed;
+        }
     }
 
     /// In US dollars: what is known to be spent, and what is assumed.

@@ -10,6 +10,7 @@
 mod access;
 mod agent;
 mod api;
+mod asides;
 mod asker;
 mod assignment;
 mod attachments;
@@ -43,6 +44,7 @@ mod mcp;
 mod models;
 mod network;
 mod no_model;
+mod own_command;
 mod owner;
 mod pace;
 mod path_set;
@@ -72,6 +74,7 @@ mod step;
 mod subagent;
 mod tasks;
 mod test_command;
+mod tested;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -100,7 +103,7 @@ pub use {
     sandbox::probe_sandbox,
     secrets::{key_variables, known_secrets},
     serve::serve_tools,
-    snapshots::open_snapshots,
+    snapshots::{open_for_session, open_snapshots},
     start::first_model,
 };
 

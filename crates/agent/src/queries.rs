@@ -23,6 +23,10 @@ impl Agent {
             Query::Tasks => Report::Tasks(base.tasks.list().iter().map(tasks::describe).collect()),
             Query::Hooks => Report::Hooks(self.hooks.statuses()),
             Query::Permissions => Report::Permissions(base.access.session.report(&base.access.policy())),
+            Query::Aside(question) => {
+                let answer = self.shared.closing.run_until_cancelled(self.answer_aside(&question)).await;
+                Report::Aside(answer.ok_or("The session has ended.")??)
+            }
             Query::Changes => rewinder.report_changes().await?,
             Query::RewindPoints => rewinder.report_rewind_points().await?,
             Query::RewindPreview(prompt_id) => rewinder.report_rewind_preview(prompt_id).await?,
@@ -53,7 +57,9 @@ impl Agent {
     pub(crate) fn status(&self) -> Status {
         let base = &self.base;
         let (conversation, totals, cwd) = (base.journal.view(), base.ledger.totals(), base.shell.cwd());
+        base.model.follow_mode(base.access.mode());
         Status {
+            model_alias: base.model.alias(),
             model: ModelInfo { window: base.model.window(), ..base.model.current().info().clone() },
             effort: base.model.effort(),
             mode: base.access.mode(),
@@ -119,6 +125,7 @@ impl Agent {
         }
         model.measure_window().await;
         self.base.model.choose(model);
+        self.base.model.note_name(name);
         self.base.events.status_changed();
         let outcome = self.hooks.fire(HookEvent::PostModelSwitch, fields).await;
         self.hooks.add_context(&outcome).map_err(|ending| ending.describe().unwrap_or_default())

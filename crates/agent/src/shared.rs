@@ -18,6 +18,7 @@ use crate::permit::PermissionEditor;
 use crate::reload::Reloader;
 use crate::rewind::Checkpoints;
 use crate::sandbox::Confiner;
+use crate::tested::Tested;
 
 pub(crate) struct Shared {
     pub servers: Arc<Servers>,
@@ -30,7 +31,10 @@ pub(crate) struct Shared {
     pub buffer_versions: Arc<KnownVersions>,
     /// The files that any agent has changed since the checks last passed.
     pub unverified: Arc<PathSet>,
+    pub tested: Arc<Mutex<Tested>>,
     pub background: Arc<BackgroundSignal>,
+    /// Ends the requests that no turn waits for.
+    pub closing: CancellationToken,
     /// Only this one has the user's own words.
     pub main_journal: Arc<Journal>,
 }
@@ -49,6 +53,8 @@ impl Shared {
             buffer_versions: Arc::default(),
             language_servers: Arc::default(),
             unverified: Arc::default(),
+            tested: Arc::default(),
+            closing: CancellationToken::new(),
             background: Arc::default(),
             main_journal: main.journal.clone(),
             servers,

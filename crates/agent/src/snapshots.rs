@@ -46,7 +46,7 @@ pub(crate) fn coverage(config: &Config, snapshots: Arc<Snapshots>) -> Coverage {
 }
 
 /// A session that keeps nothing has a store of its own, which is deleted with it.
-pub(crate) fn open_for_session(setup: &Setup, session: &SessionPaths) -> Snapshots {
+pub fn open_for_session(setup: &Setup, session: &SessionPaths) -> Snapshots {
     let folder = if setup.keep_session { setup.places.nibiru_home.clone() } else { session.folder() };
     open_snapshots_in(&setup.places, &folder)
 }

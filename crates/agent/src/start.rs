@@ -16,7 +16,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use crate::agent::Agent;
 use crate::api::{Event, SessionChoice, Setup};
 use crate::base::Base;
-use crate::choice::ModelChoice;
+use crate::choice::{ModelChoice, plans_apart};
 use crate::driver::Driver;
 use crate::events::{Events, Overview};
 use crate::guards::guards_in_worktree;
@@ -28,7 +28,7 @@ use crate::role::Role;
 use crate::session_config::SessionConfig;
 use crate::tool_names::STRUCTURED_OUTPUT;
 use crate::workplace::{Origin, Workplace};
-use crate::{StartError, history, tasks, tools};
+use crate::{StartError, history, prompts, tasks, tools};
 
 /// A running session. Dropping `commands` closes it.
 pub struct Session {
@@ -146,8 +146,10 @@ async fn open(
     let conversation = journal.view();
     let sent = conversation.frame.as_ref();
     // A resumed session goes on with its own model, which also keeps the provider's cache.
-    let is_named = setup.model.is_some() || loaded.config.env.get("ANTHROPIC_MODEL").is_some();
-    let same_model = sent.filter(|_| !is_named).and_then(|frame| loaded.open_model(Some(&frame.model)).ok());
+    let name = setup.model.as_deref().or(loaded.config.env.get("ANTHROPIC_MODEL"));
+    let name = name.or(loaded.config.settings.model.as_deref().filter(|name| plans_apart(name)));
+    let same_model =
+        sent.filter(|_| name.is_none()).and_then(|frame| loaded.open_model(Some(&frame.model)).ok());
     let (config, (model, notice)) = (&loaded.config, same_model.map_or(model, |same| Ok((same, None)))?);
     let configured = config.env.get("CLAUDE_CODE_EFFORT_LEVEL").or(config.settings.effort_level.as_deref());
     let effort = setup
@@ -171,6 +173,7 @@ async fn open(
 
     let permissions = Permissions::new(session_config.clone(), events.clone(), journal.clone(), mode, guards);
     let model = ModelChoice::new(session_config.clone(), events.clone(), model, effort);
+    model.note_name(name.unwrap_or_default());
     let base =
         Base::main(session_config.clone(), events, journal, permissions, Role::main(definition), model);
     let agent = Agent::new(base, None);
@@ -185,6 +188,14 @@ async fn open(
     agent.skills.adopt_hooks_of_invoked();
     if let Some(note) = tasks::lost(&agent.base.journal.view()) {
         agent.base.inbox.post(note);
+    }
+    if setup.has_moved && source != "startup" {
+        let text = prompts::fill(prompts::MOVED, &[("folder", &setup.places.start.to_string_lossy())]);
+        agent
+            .base
+            .journal
+            .remind(Source::Reminder("folder".into()), &text)
+            .map_err(|it| StartError::Other(it.describe().unwrap_or_default()))?;
     }
     let initial_prompt =
         agent.base.role.definition.as_ref().and_then(|definition| definition.initial_prompt.clone());
@@ -295,7 +306,11 @@ fn open_log(setup: &Setup, earlier: Option<SessionPaths>) -> Result<OpenLog, Sta
         Log::resume(paths).map(|(log, reader)| (Some(log), reader))?
     };
     let place = history::place_to_resume(&reader, setup).map_err(StartError::Other)?;
-    let log = held.map_or_else(|| Log::fork(&reader, fresh), Ok)?;
+    let log = match held {
+        Some(log) => log,
+        None if setup.has_moved => Log::fork_into(&reader, fresh, start)?,
+        None => Log::fork(&reader, fresh)?,
+    };
     Ok(OpenLog { log, earlier: Some((reader, place)) })
 }
 

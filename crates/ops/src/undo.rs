@@ -82,7 +82,7 @@ impl Undo {
         let Some((Candidate { target, prompt, .. }, timeline, reader)) = best else { return Ok(None) };
         let id = reader.paths().id().to_owned();
         // A merge covers the whole checkout, wherever in it this runs.
-        let merged_into = places.repo_root.clone().filter(|root| {
+        let merged_into = places.repo_root.clone().or(Some(places.start.clone())).filter(|root| {
             Store::of_merges(&places.nibiru_home, root).paths(&id).log() == reader.paths().log()
         });
         let places =
@@ -122,7 +122,8 @@ fn sessions(places: &Places, name: Option<&str>) -> Result<Vec<(u64, SessionPath
     let sessions = match name {
         Some(name) => vec![store_of(&places.start).find(name).map_err(|error| error.to_string())?],
         None => {
-            let merges = places.repo_root.iter().map(|root| Store::of_merges(&places.nibiru_home, root));
+            let merges =
+                [Store::of_merges(&places.nibiru_home, places.repo_root.as_ref().unwrap_or(&places.start))];
             earlier
                 .iter()
                 .chain([&places.start])

@@ -39,6 +39,7 @@ pub use policy::Policy;
 pub use protected::{PROTECTED_DIRECTORIES, PROTECTED_FILES, UNPROTECTED_DIRECTORIES};
 pub use rule::{MAX_RULE_BYTES, Origin, Permission, Rule, RuleError, split_rules};
 pub use setup::{Coverage, HookDecision, Places, SandboxSettings, SandboxSupport, Setup, Situation};
+pub use shell::Evidence;
 
 #[doc(hidden)]
 pub use wildcard::fits_with;

@@ -16,7 +16,7 @@ pub enum Command {
     /// Takes back the prompt with this id, unless `Event::Prompted` has come for it.
     Withdraw(String),
     /// Runs the user's own `!` command, unconfined, and adds its output to the context. It is reported as a
-    /// turn with one Bash call.
+    /// turn with one Bash call, or while the model works, as one more call of that turn.
     Shell(String),
     /// Stops the model and the running calls. Queued prompts then start a new turn.
     Interrupt,
@@ -126,6 +126,8 @@ pub enum Query {
     Branches,
     /// The models, subagents and output styles that can be chosen.
     Choices,
+    /// A question about the conversation, which neither the model at work nor any later request sees.
+    Aside(String),
     /// What removing the session's worktree would lose.
     Worktree,
 }

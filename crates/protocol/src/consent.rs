@@ -47,10 +47,14 @@ pub struct PlanReview {
 }
 
 impl PlanReview {
+    /// The field of an approved call's input that asks for a fresh context.
+    pub const CLEARS_CONTEXT: &str = "clearContext";
+
     /// Approves `plan`, which the user may have edited, and goes on in `mode`.
     pub fn approved(&self, plan: &str, mode: Mode) -> Consent {
         let mut input = self.call.input.clone();
         input["plan"] = plan.into();
+        input.as_object_mut().map(|fields| fields.remove(Self::CLEARS_CONTEXT));
         Consent::Allow { input: Some(input), updates: vec![PermissionUpdate::SetMode(mode)], note: None }
     }
 }

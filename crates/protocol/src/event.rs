@@ -81,6 +81,8 @@ pub enum Switch {
     Fork {
         title: Option<String>,
     },
+    /// A copy of it, in this folder.
+    Folder(std::path::PathBuf),
 }
 
 /// A prompt that has been sent, and has not entered the conversation yet.
@@ -89,4 +91,6 @@ pub struct Queued {
     pub id: String,
     /// Its text as the user saw it, with long pastes folded.
     pub shown: String,
+    /// Otherwise it joins the running turn.
+    pub is_after_turn: bool,
 }

@@ -4,6 +4,7 @@
 //! updates, which [`View::apply`] folds into it. So a client that attaches late sees what an early one sees.
 //! The crates above this one take their plain types from here too. It does no input or output.
 
+pub mod advice;
 mod client;
 mod command;
 mod consent;
@@ -24,6 +25,7 @@ mod record;
 mod reply;
 mod report;
 pub mod request;
+mod review;
 mod slash;
 mod status;
 pub mod styled;
@@ -53,6 +55,7 @@ pub use record::*;
 pub use reply::*;
 pub use report::*;
 pub use request::{Delivery, Request, Response, TypedRequest};
+pub use review::*;
 pub use slash::*;
 pub use status::*;
 pub use tool_kind::*;

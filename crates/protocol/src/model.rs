@@ -51,6 +51,24 @@ pub struct ModelInfo {
 }
 
 impl ModelInfo {
+    /// As people say it: "Sonnet 5.5", "GPT 6.2 Sol".
+    pub fn display_name(&self) -> String {
+        let id = self.id.rsplit('/').next().unwrap_or_default();
+        let id = id.rsplit("claude-").next().unwrap_or_default().split(['@', '[']).next().unwrap_or_default();
+        let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
+        let words = id.split('-').filter(|word| !word.is_empty() && *word != "latest");
+        let mut name = String::new();
+        // A date, and what follows it, tells only builds apart.
+        for word in words.take_while(|word| !(is_number(word) && word.len() >= 4)) {
+            let follows_number = name.ends_with(|c: char| c.is_ascii_digit());
+            name += if is_number(word) && follows_number { "." } else { " " };
+            let capitals =
+                if matches!(word, "gpt" | "glm" | "oss") { word.len() } else { word.ceil_char_boundary(1) };
+            name += &(word[..capitals].to_uppercase() + &word[capitals..]);
+        }
+        if name.is_empty() { self.id.clone() } else { name.trim().into() }
+    }
+
     /// The `provider/id` form that `--model` takes.
     pub fn qualified_id(&self) -> String {
         format!("{}/{}", self.provider, self.id)

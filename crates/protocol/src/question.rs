@@ -59,6 +59,8 @@ pub enum Pick {
     Always,
     /// Approves a plan, and goes on in this mode.
     Proceed(Mode),
+    /// The same, with only the plan and the user's own messages left in the context.
+    ProceedAfresh(Mode),
     /// With a note the model goes on as it says. Without one the turn ends, so that the user can think.
     Refuse,
 }

@@ -38,6 +38,9 @@ pub struct ResultRecord {
 }
 
 impl ResultRecord {
+    /// Starts the id of a command that the user ran with `!`.
+    pub const OWN_COMMAND: &str = "own-";
+
     pub fn text(&self) -> String {
         Content::text_of(&self.content)
     }

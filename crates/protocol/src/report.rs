@@ -24,6 +24,7 @@ pub enum Report {
     RewindPreview(RewindPreview),
     Branches(Vec<Branch>),
     Choices(Choices),
+    Aside(String),
     /// What exists only in the worktree. `None` if the session has none that it could remove.
     Worktree(Option<Vec<Work>>),
     /// What a tracked `Command::Rewind` did to the files.

@@ -142,6 +142,18 @@ requests! {
     /// Fails if the result would no longer be the one with this fingerprint.
     MergeJob { id: String, fingerprint: String } -> MergeOutcome;
 
+    /// `is_for_model` gives none if the user has a `/review` of their own, which knows no scopes.
+    ListScopes { is_for_model: bool } -> Vec<Row<Scope>>;
+    /// Without a scope it takes the first that has changes, of this session, what is uncommitted, and the branch.
+    OpenReview { scope: Option<Scope> } -> Review;
+    /// Gives what it has done.
+    ChangeReview { scope: Scope, action: ReviewAction } -> String;
+    ChangeComments { action: CommentAction } -> Vec<Comment>;
+    /// Sends the model all comments as one prompt.
+    SendComments -> ();
+    /// Gives the model that scope's diff, with the prompt `/review`.
+    AskForReview { scope: Scope } -> ();
+
     Diagnose -> Vec<Section>;
     Inspect { arguments: String } -> Inspected;
     /// `None` for the usual number of days. Names are cut to `name_width`.

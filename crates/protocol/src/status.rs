@@ -47,6 +47,8 @@ pub struct SlashCommand {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub model: ModelInfo,
+    /// A name such as `opusplan`, which stands for more than this one model.
+    pub model_alias: Option<String>,
     pub effort: Option<Effort>,
     pub mode: Mode,
     pub title: Option<String>,
@@ -63,6 +65,13 @@ pub struct Status {
     pub api_time: Duration,
     pub lines_added: usize,
     pub lines_removed: usize,
+}
+
+impl Status {
+    /// What chooses the same model again.
+    pub fn model_name(&self) -> String {
+        self.model_alias.clone().unwrap_or_else(|| self.model.qualified_id())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,8 @@ pub struct Transcript {
     pub turn: Option<RunningTurn>,
     /// Whether the conversation has any prompt.
     pub has_prompts: bool,
+    /// Its model, and the size of the conversation after it.
+    pub last_reply: Option<(String, u64)>,
     /// Whether the reply to the last request has come in deltas.
     is_streamed: bool,
     /// It keeps no pieces, because its only client is a program that keeps its own.
@@ -182,6 +184,11 @@ impl Transcript {
                     call.tail.clone_from(tail);
                 }
             }
+            Event::CallEnded(Finished { result, .. })
+                if result.call_id.starts_with(ResultRecord::OWN_COMMAND) =>
+            {
+                self.end_call(result, Piece::Shell)
+            }
             Event::CallEnded(Finished { result, .. }) => {
                 self.end_call(result, |ended| Piece::Call(ended, kind_of(&result.tool)));
             }
@@ -267,6 +274,8 @@ impl Transcript {
     }
 
     fn take_reply(&mut self, reply: &Reply) {
+        self.last_reply =
+            Some((reply.author.model.clone(), reply.usage.prompt().saturating_add(reply.usage.output)));
         self.open = None;
         if std::mem::take(&mut self.is_streamed) {
             return;

@@ -69,7 +69,7 @@ pub struct TurnReport {
     pub refusals: Vec<Refusal>,
     /// One for each file, with the counts added up and no hunks.
     pub changes: Vec<FileChange>,
-    /// The last configured check, or else the last command run since the last edit.
+    /// The last check since the last edit: a configured one, or a test, build or lint command whose own exit code is known.
     pub last_check: Option<CheckRun>,
     /// Code was edited, and nothing was run afterwards.
     pub unchecked: bool,

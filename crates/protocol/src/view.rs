@@ -63,8 +63,14 @@ impl View {
                 let folded = at.map(|at| self.queue.remove(at).shown).filter(|shown| shown != text);
                 self.chat.push(Piece::Prompt { text: text.clone(), folded, attached: attached.clone() });
             }
-            Event::CallEnded(finished) if !self.chat.has_asked_model() && !self.own_commands.is_empty() => {
-                self.own_commands.remove(0);
+            Event::CallEnded(finished)
+                if finished.result.call_id.starts_with(crate::ResultRecord::OWN_COMMAND) =>
+            {
+                if let Some(at) =
+                    self.own_commands.iter().position(|command| *command == finished.result.subject)
+                {
+                    self.own_commands.remove(at);
+                }
                 self.chat.end_call(&finished.result, Piece::Shell);
             }
             Event::TurnEnded(report) => {
@@ -86,6 +92,19 @@ impl View {
         let skills = self.info.iter().flat_map(|info| &info.commands);
         own.map(|own| &own.command)
             .chain(skills.filter(move |skill| !hiding.clone().any(|own| own.is_named(&skill.name))))
+    }
+
+    /// A subagent's model and tokens, and whether it waits for an answer.
+    pub fn subagent_facts(&self, id: &str) -> Vec<String> {
+        let chat = self.subagents.iter().find(|(who, _)| who.id == id).map(|(_, chat)| chat);
+        let reply = chat.and_then(|chat| chat.last_reply.as_ref());
+        let mut facts = reply.map_or_else(Vec::new, |(model, tokens)| {
+            vec![model.clone(), format!("{} tokens", crate::words::tokens(*tokens))]
+        });
+        let waits =
+            self.questions.iter().any(|question| question.asker.as_ref().is_some_and(|who| who.id == id));
+        facts.extend(waits.then(|| "waiting for you".into()));
+        facts
     }
 
     fn apply_to_subagent(&mut self, who: &Subagent, event: &Event, time: Timestamp) {

@@ -11,7 +11,7 @@ use crate::requests::{
     Context, Outcome, drafts, export, extensions, jobs, memory, pending, plugins, providers, reports, rules,
     sessions, settings, sign_in, status_line, trust,
 };
-use crate::{commands, requests};
+use crate::{commands, requests, review};
 
 type Handler<R> = fn(R, &Context) -> Outcome<R>;
 
@@ -119,6 +119,26 @@ impl Hub {
             Request::PreviewMerge(request) => self.later(caller, request, jobs::preview),
             Request::MergeJob(request) => self.later(caller, request, jobs::merge),
 
+            Request::ListScopes(request) => self.later(caller, request, review::list),
+            Request::OpenReview(request) => self.later(caller, request, review::open),
+            Request::ChangeReview(request) => self.later(caller, request, review::edits::change),
+            Request::ChangeComments(request) => self.read(caller, request, review::change_comments),
+            Request::SendComments(_) => {
+                let outcome = review::prompts::of_comments(&self.context(caller))
+                    .and_then(|it| self.submit(caller, it));
+                self.clients.respond::<SendComments>(caller, outcome);
+            }
+            Request::AskForReview(AskForReview { scope }) => {
+                let prompt = review::prompts::for_review(scope, self.context(caller));
+                self.jobs.spawn(async move {
+                    let prompt = prompt.await;
+                    Box::new(move |hub: &mut Hub| {
+                        let outcome = prompt.and_then(|it| hub.submit(caller, it));
+                        hub.clients.respond::<AskForReview>(caller, outcome);
+                    }) as Then
+                });
+            }
+
             Request::Diagnose(request) => self.blocking(caller, request, reports::diagnose),
             Request::Inspect(request) => self.blocking(caller, request, reports::inspect),
             Request::ReadUsage(request) => self.blocking(caller, request, reports::usage),
@@ -209,6 +229,7 @@ impl Hub {
             setup: self.workspace.setup.clone(),
             launch: self.workspace.launch.clone(),
             job_arguments: self.job_arguments.clone(),
+            review_edits: self.review_edits.clone(),
             info: view.info.clone(),
             status: view.status.clone(),
             pending: self.belongings.entry(caller.client).or_default().pending.clone(),

@@ -11,15 +11,13 @@ const ADVICE: &[(&str, &str)] = &[
     ("autocompact", "/config autoCompact has its settings"),
     ("reload-plugins reload-skills", "changes to plugins and skills apply by themselves, from the next step"),
     ("terminal-setup", "Ctrl+J makes a new line in any terminal, and Shift+Enter in most"),
-    ("btw", "ask, and then /rewind the conversation to drop the question again"),
     ("subtask", "ask for a subagent, and watch it in /tasks; Ctrl+B sends a running one to the background"),
-    ("cd", "/add-dir lets the agent work in another folder too"),
     ("fast", "/model and /effort trade depth for speed"),
     ("insights", "/usage shows what sessions cost, and /permissions suggests rules"),
     ("import", "nibiru reads .claude where it is, and /resume offers Claude Code's transcripts"),
     ("ide", "an editor drives nibiru through `nibiru acp`"),
     ("verify", "the `checks` setting runs your tests before a turn may end"),
-    ("code-review security-review simplify", "/review reviews a change, and a file in .claude/commands can add this one"),
+    ("code-review", "/review reviews a change"),
 ];
 
 /// What to say of a command that does not exist.

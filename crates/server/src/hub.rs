@@ -36,6 +36,7 @@ pub(crate) struct Hub {
     pub belongings: HashMap<ClientId, Belongings>,
     pub began: Instant,
     pub job_arguments: Vec<String>,
+    pub review_edits: Arc<std::sync::Mutex<Vec<crate::review::edits::Edit>>>,
 }
 
 /// What the server holds for one client. It goes when the client does.
@@ -59,6 +60,7 @@ impl Hub {
             belongings: HashMap::new(),
             began: Instant::now(),
             job_arguments: options.job_arguments,
+            review_edits: Arc::default(),
         }
     }
 

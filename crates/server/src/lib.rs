@@ -2,6 +2,7 @@
 //!
 //! One task owns the agent, the view and the open questions. `hub.rs` is its loop.
 
+mod checkpoint;
 mod clients;
 mod commands;
 mod completion;
@@ -14,6 +15,7 @@ mod menus;
 mod outbox;
 mod questions;
 mod requests;
+mod review;
 mod translate;
 mod workspace;
 

@@ -20,8 +20,14 @@ pub(crate) fn of(ask: &Ask, view: &View) -> Vec<(Pick, String)> {
         Ask::Plan(_) => {
             let is_offered = |mode: &Mode| view.info.as_ref().is_some_and(|info| info.modes.contains(mode));
             let modes = PLAN_MODES.into_iter().filter(|(mode, _)| is_offered(mode));
+            let afresh = modes.clone().next().map(|(mode, _)| {
+                (
+                    Pick::ProceedAfresh(mode),
+                    format!("Yes, and clear the context first ({} mode)", mode.label()),
+                )
+            });
             let ways = modes.map(|(mode, label)| (Pick::Proceed(mode), label.to_owned()));
-            return ways.chain([(Pick::Refuse, "No".into())]).collect();
+            return ways.chain(afresh).chain([(Pick::Refuse, "No".into())]).collect();
         }
         _ => return Vec::new(),
     };
@@ -57,8 +63,13 @@ pub(crate) fn consent(verdict: &Verdict, answer: Answer) -> Result<Consent, Requ
 
 pub(crate) fn plan_consent(review: &PlanReview, answer: Answer) -> Result<Consent, RequestError> {
     match answer {
-        Answer::Pick { pick: Pick::Proceed(mode), text, .. } => {
-            Ok(review.approved(text.as_ref().unwrap_or(&review.plan), mode))
+        Answer::Pick { pick: pick @ (Pick::Proceed(mode) | Pick::ProceedAfresh(mode)), text, .. } => {
+            let mut consent = review.approved(text.as_ref().unwrap_or(&review.plan), mode);
+            if let (Pick::ProceedAfresh(_), Consent::Allow { input: Some(input), .. }) = (pick, &mut consent)
+            {
+                input[PlanReview::CLEARS_CONTEXT] = true.into();
+            }
+            Ok(consent)
         }
         other => whole_consent(other),
     }

@@ -16,13 +16,32 @@ pub(crate) struct Workspace {
     pub setup: Setup,
     /// Where nibiru was launched.
     pub launch: Places,
+    /// Where `/cd` takes the next agent.
+    pub destination: Option<Places>,
+    /// For a start that fails there.
+    before_move: Option<Setup>,
     /// Loaded when it is first needed, which for most programs is never.
     config: Option<Arc<Config>>,
 }
 
 impl Workspace {
     pub(crate) fn new(setup: Setup) -> Self {
-        Self { launch: setup.places.clone(), setup, config: None }
+        Self { launch: setup.places.clone(), setup, destination: None, before_move: None, config: None }
+    }
+
+    /// Call it before each new agent.
+    pub(crate) fn move_on(&mut self) {
+        self.before_move = self.destination.as_ref().map(|_| self.setup.clone());
+        if let Some(there) = self.destination.take() {
+            self.setup.change_folder(there);
+            (self.launch, self.config) = (self.setup.places.clone(), None);
+        }
+    }
+
+    pub(crate) fn move_back(&mut self) {
+        if let Some(setup) = self.before_move.take() {
+            (self.launch, self.setup, self.config) = (setup.places.clone(), setup, None);
+        }
     }
 
     /// As it is on disk. That costs a few `stat` calls.

@@ -5,6 +5,7 @@
 
 mod blobs;
 mod charges;
+mod comments;
 mod conversation;
 mod entry;
 mod error;
@@ -17,6 +18,7 @@ mod summary;
 mod tokens;
 
 pub use charges::{Charge, Charges};
+pub use comments::Comments;
 pub use conversation::{Conversation, Origin, Typed};
 pub use entry::{
     CallRecord, Checkpoint, Compaction, Entry, FORMAT_VERSION, Frame, Leftover, Note, PromptRecord, Record,

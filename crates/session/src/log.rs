@@ -52,7 +52,12 @@ impl Log {
 
     /// Begins a new session as a copy of `source`, with all its branches.
     pub fn fork(source: &Reader, paths: SessionPaths) -> Result<Self, Error> {
-        Self::begin(paths, |log| log.copy(source))
+        Self::begin(paths, |log| log.copy(source, None))
+    }
+
+    /// As [`Self::fork`], for a session that goes on in another folder.
+    pub fn fork_into(source: &Reader, paths: SessionPaths, folder: &Path) -> Result<Self, Error> {
+        Self::begin(paths, |log| log.copy(source, Some(folder)))
     }
 
     pub fn paths(&self) -> &SessionPaths {
@@ -89,10 +94,11 @@ impl Log {
         let _ = self.file.unlock();
     }
 
-    fn copy(&mut self, source: &Reader) -> Result<(), Error> {
+    fn copy(&mut self, source: &Reader, folder: Option<&Path>) -> Result<(), Error> {
         for mut entry in source.all() {
             if let Record::Start(start) = &mut entry.record {
                 start.session = self.paths.id().to_owned();
+                start.cwd = folder.unwrap_or(&start.cwd).to_owned();
             }
             self.write(&mut entry)?;
         }

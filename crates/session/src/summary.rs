@@ -18,6 +18,7 @@ pub(crate) const TAIL_BYTES: u64 = 256 << 10;
 pub struct Summary {
     pub paths: SessionPaths,
     pub cwd: PathBuf,
+    /// The one on which it last changed something, or else started.
     pub git_branch: Option<String>,
     pub worktree: Option<Worktree>,
     pub title: Option<String>,
@@ -49,8 +50,19 @@ impl Summary {
         summary.first_prompt = summary.last_prompt.clone();
         let tail = metadata.len().saturating_sub(TAIL_BYTES).max(input.stream_position().ok()?);
         input.seek(SeekFrom::Start(tail)).ok()?;
+        let mut last_checkpoint = Vec::new();
         for line in input.split(b'\n').map_while(Result::ok) {
-            summary.take(&line);
+            if type_of(&line) == "checkpoint" {
+                last_checkpoint = line
+            } else {
+                summary.take(&line);
+            }
+        }
+        if let Ok(Entry { record: Record::Checkpoint(checkpoint), .. }) =
+            serde_json::from_slice(&last_checkpoint)
+        {
+            summary.git_branch =
+                checkpoint.step.project.and_then(|project| project.branch).or(summary.git_branch);
         }
         summary.worktree = summary.worktree.or_else(|| Worktree::around(&summary.cwd));
         Some(summary)

@@ -46,6 +46,8 @@ pub struct Setup {
     /// The worktree that a new session goes on in. Once a session has started, its own.
     pub(crate) current_worktree: Option<Worktree>,
 
+    /// The session that is copied worked in another folder.
+    pub(crate) has_moved: bool,
     pub model: Option<String>,
     pub fallback_models: Vec<String>,
     pub effort: Option<Effort>,
@@ -130,6 +132,7 @@ impl Setup {
             keep_session: true,
             worktree: None,
             current_worktree: None,
+            has_moved: false,
             model: None,
             fallback_models: Vec::new(),
             effort: None,
@@ -162,10 +165,11 @@ impl Setup {
     pub fn take_over(&mut self, info: Option<&SessionInfo>, status: Option<&Status>) {
         (self.session_id, self.resume_at, self.resume_drops, self.title) = (None, None, None, None);
         (self.session, self.fork, self.opening) = (SessionChoice::New, false, Default::default());
+        self.has_moved = false;
         if let Some(status) = status {
             // The mode that it started in stays within reach.
             self.allow_bypass |= self.mode == Some(Mode::BypassPermissions);
-            (self.model, self.effort) = (Some(status.model.qualified_id()), status.effort);
+            (self.model, self.effort) = (Some(status.model_name()), status.effort);
             self.mode = Some(status.mode);
         }
         if let Some(info) = info {
@@ -182,10 +186,24 @@ impl Setup {
         if self.options.asks_for_trust && self.places.project() != worktree.checkout {
             self.flags.trust &= self.places.project() == there.project();
         }
-        // A relative path on the command line keeps its meaning, unless the worktree has its own such file.
+        self.enter(there, true);
+        Ok(())
+    }
+
+    /// For `/cd`.
+    #[doc(hidden)]
+    pub fn change_folder(&mut self, there: Places) {
+        self.flags.trust &= self.places.project() == there.project();
+        (self.has_moved, self.current_worktree) = (true, None);
+        self.enter(there, false);
+    }
+
+    fn enter(&mut self, there: Places, is_twin: bool) {
+        let folder = &there.start;
+        // A relative path on the command line keeps its meaning, unless a worktree has its own such file.
         let typed_at = &self.places.start;
         let anchored = |path: &Path| {
-            let has_own = !path.starts_with("..") && folder.join(path).exists();
+            let has_own = is_twin && !path.starts_with("..") && folder.join(path).exists();
             Some(typed_at.join(path)).filter(|whole| !has_own && whole.exists())
         };
         let flags = &mut self.flags;
@@ -200,6 +218,5 @@ impl Setup {
             }
         }
         self.places = Places { managed_dir: self.places.managed_dir.clone(), ..there };
-        Ok(())
     }
 }

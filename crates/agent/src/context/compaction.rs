@@ -130,7 +130,16 @@ impl Context {
             Trigger::Manual => Ending::Rejected(format!("Not compacted, and nothing has changed: {error}")),
             Trigger::Auto => Ending::ModelFailed(error),
         })?;
+        self.replace(trigger, summary, tail).await.map(|()| true)
+    }
 
+    /// Leaves only `text` and what the user has typed. No model is asked.
+    pub(crate) async fn clear_for(&self, text: String) -> Result<(), Ending> {
+        let end = self.journal.view().messages().len();
+        self.replace(Trigger::Manual, text, end).await
+    }
+
+    async fn replace(&self, trigger: Trigger, summary: String, tail: usize) -> Result<(), Ending> {
         let conversation = self.journal.view();
         let keep_from = conversation.origins().get(tail).map(|origin| origin.entry);
         let leaving =
@@ -155,8 +164,7 @@ impl Context {
         if self.role.is_main() {
             self.hooks.session_start("compact").await?;
         }
-        self.announce(trigger, tokens_before, Some(summary)).await?;
-        Ok(true)
+        self.announce(trigger, tokens_before, Some(summary)).await
     }
 
     async fn announce(

@@ -46,7 +46,10 @@ impl Runner {
                     let more = files.split_off(FILES_NAMED).len();
                     files.push(format!("and {more} more"));
                 }
-                prompts::fill(prompts::CHANGED_BEFORE_BLOCK, &[("files", &files.join(", "))])
+                prompts::fill(
+                    prompts::CHANGED_BEFORE_BLOCK,
+                    &[("files", &files.join(", ")), ("advice", nibiru_protocol::advice::MIND_THE_CHANGES)],
+                )
             } else {
                 return;
             };

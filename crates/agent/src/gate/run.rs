@@ -237,11 +237,10 @@ impl Runner {
     }
 
     fn note_changes(&self, changes: &[FileChange]) {
-        self.ledger.add_changes(changes);
+        let own_folder = &self.config.setup.places.nibiru_home;
+        self.ledger.add_changes(changes.iter().filter(|change| !change.path.starts_with(own_folder)));
         // A plan, a memory note or a worktree's file is nothing for the project's checks.
-        let is_work = |path: &&PathBuf| {
-            !self.role.is_isolated() && !path.starts_with(&self.config.setup.places.nibiru_home)
-        };
+        let is_work = |path: &&PathBuf| !self.role.is_isolated() && !path.starts_with(own_folder);
         self.unverified.add(changes.iter().map(|change| &change.path).filter(is_work).cloned());
     }
 

@@ -32,7 +32,7 @@ impl Runner {
         let masks = masks_in(&result.text()).count();
         self.config.make_safe(&mut result.content);
         if masks_in(&result.text()).count() > masks {
-            result.content.push(Content::text(prompts::MASKED));
+            result.content.push(Content::text(nibiru_protocol::advice::MASKED));
         }
         let hunks = result.changes.iter_mut().flat_map(|change| &mut change.hunks);
         let reason = refusal.iter_mut().map(|refusal| &mut refusal.reason);

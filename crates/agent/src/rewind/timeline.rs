@@ -153,6 +153,14 @@ impl Timeline {
         self.checkpoints.iter().map(|checkpoint| &checkpoint.step).filter(|step| !step.is_empty())
     }
 
+    /// Those of the turn that began with this prompt.
+    pub fn steps_of(&self, prompt_id: &str) -> impl Iterator<Item = &Step> {
+        let at = self.prompts.iter().rposition(|turn| turn.id == prompt_id).unwrap_or(self.prompts.len());
+        let [start, end] = [at, at + 1]
+            .map(|at| self.prompts.get(at).map_or(self.checkpoints.len(), |it| it.first_checkpoint));
+        self.checkpoints[start..end].iter().map(|checkpoint| &checkpoint.step).filter(|step| !step.is_rewind)
+    }
+
     /// The last turn whose changes have not been undone. One that was undone in part counts if any of `wanted` is left.
     pub fn last_change(&self, wanted: &[Leftover]) -> Option<Standing<'_>> {
         let unfinished =
@@ -175,7 +183,7 @@ impl Timeline {
     }
 
     /// The prompts of the current branch, oldest first.
-    pub(super) fn points(&self) -> Vec<RewindPoint> {
+    pub fn points(&self) -> Vec<RewindPoint> {
         let last = self.leaves.last().and_then(|leaf| self.place(*leaf).1);
         let point = |turn: &Turn| RewindPoint {
             prompt_id: turn.id.clone(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use nibiru_config::HookEvent;
 use nibiru_host::file;
 use nibiru_policy::Effect;
+use nibiru_protocol::advice::HOW_TO_GO_ON;
 use nibiru_protocol::{Ending, TurnReport, WorktreeChoice};
 use nibiru_session::{Record, Source};
 use nibiru_tools::shell::{NewTask, TaskHandle, TaskStatus};
@@ -169,7 +170,7 @@ impl Job {
         };
         kept.iter().for_each(|kept| self.parent.base.events.inform(kept));
         let footer = format!(
-            "[{}Subagent {id}; SendMessage goes on with it.]",
+            "[{}Subagent {id}; {HOW_TO_GO_ON}",
             kept.clone().map_or(String::new(), |kept| kept + " ")
         );
         if let Some(why) = turn.ending.describe() {

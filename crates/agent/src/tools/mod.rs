@@ -1,5 +1,6 @@
 //! An agent's built-in tools, and those among them that need one of its parts.
 
+mod findings;
 mod plan;
 mod question;
 mod recall;
@@ -45,6 +46,9 @@ pub(crate) fn built_in(
     tools.push(Arc::new(subagent::SendMessage(delegation)));
     tools.extend(worktree::tools(base));
     tools.push(Arc::new(recall::Recall::new(base)));
+    if setup.options.prompts_are_typed {
+        tools.push(Arc::new(findings::ReportFindings(base.config.paths.clone())));
+    }
     if setup.approver != Approver::Nobody {
         tools.push(Arc::new(question::AskUserQuestion));
         tools.push(Arc::new(plan::EnterPlanMode(permit.clone())));

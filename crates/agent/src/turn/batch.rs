@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nibiru_config::HookEvent;
 use nibiru_model::{Reply, Stop};
 use nibiru_policy::Effect;
-use nibiru_protocol::{Ending, ToolKind};
+use nibiru_protocol::{Ending, PlanReview, ToolKind};
 use nibiru_session::Source;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
@@ -105,6 +105,18 @@ impl Turn {
         }
         if batch.done.is_empty() {
             return Ok(());
+        }
+        let clears = |passed: &&Passed| {
+            passed.kind == ToolKind::Plan
+                && !passed.result.is_error
+                && passed.input[PlanReview::CLEARS_CONTEXT] == true
+        };
+        if let Some(plan) = batch.done.iter().find(clears).and_then(|passed| passed.input["plan"].as_str()) {
+            self.agent.base.model.follow_mode(self.agent.base.access.mode());
+            self.unless_interrupted(
+                self.agent.context.clear_for(format!("{}\n\n{plan}", prompts::PLAN_ONLY)),
+            )
+            .await??;
         }
         let fields = || json!({"tool_calls": batch.done.iter().map(as_the_model_saw_it).collect::<Vec<_>>()});
         let outcome =

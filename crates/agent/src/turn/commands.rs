@@ -1,15 +1,12 @@
 //! The slash commands that need no screen, and the user's own `!` commands.
 
 use nibiru_config::{HookEvent, Skill};
-use nibiru_model::Content;
-use nibiru_policy::{Confine, Decision};
-use nibiru_protocol::{BuiltIn, CallInfo, Ending, Finished, Prompt, split_command};
-use nibiru_session::{Record, ResultRecord, Source};
-use serde_json::{Value, json};
+use nibiru_protocol::{BuiltIn, Ending, Prompt, split_command};
+use nibiru_session::Source;
+use serde_json::json;
 
 use super::Turn;
 use crate::api::Event;
-use crate::proposal::verdict_of;
 use crate::skills::Rendered;
 
 impl Turn {
@@ -98,39 +95,7 @@ impl Turn {
 
     pub(crate) async fn run_users_command(&mut self, command: String) -> Result<(), Ending> {
         self.brief().await?;
-        let (agent, id) = (self.agent.clone(), uuid::Uuid::new_v4().to_string());
-        let call = CallInfo {
-            id,
-            tool: agent.base.shell.bash().name().into(),
-            input: json!({"command": command}),
-            subject: command,
-        };
-        agent.base.events.emit(Event::CallStarted {
-            call: call.clone(),
-            verdict: verdict_of(Decision::Allow, &call.subject, "you typed it"),
-        });
-        let started = std::time::Instant::now();
-        let ran = agent
-            .gate
-            .runner
-            .run_own_command(&agent.base.shell, &call, Confine::No, None, &self.cancel)
-            .await;
-        let (is_error, Ok(output) | Err(output)) = (ran.is_err(), ran);
-        let note = format!("The user ran this command themselves:\n$ {}\n{output}", call.subject);
-        let loaded = agent.base.config.loaded();
-        let masked = |text: &str| loaded.without_keys(text).to_string();
-        let (subject, content) = (masked(&call.subject), vec![Content::text(masked(&output))]);
-        let result = ResultRecord {
-            call_id: call.id,
-            tool: call.tool,
-            subject: call.subject,
-            content: vec![Content::text(output)],
-            is_error,
-            duration_ms: started.elapsed().as_millis() as u64,
-            ..ResultRecord::default()
-        };
-        agent.base.journal.record_or_warn(Record::Shell(ResultRecord { subject, content, ..result.clone() }));
-        agent.base.events.emit(Event::CallEnded(Finished { result, structured: Value::Null }));
-        agent.base.journal.remind(Source::Shell, &note)
+        let (agent, base) = (&self.agent, &self.agent.base);
+        base.journal.remind(Source::Shell, &agent.run_users_command(&base.shell, command, &self.cancel).await)
     }
 }

@@ -20,7 +20,7 @@ impl Turn {
             || base.model.is_compact()
             || base.access.mode() == Mode::Plan
             || !base.config.loaded().config.settings.checks.is_empty();
-        let is_untested = self.tally.unchecked
+        let is_untested = self.tally.is_unchecked()
             && agent.shared.unverified.any(|path| path.starts_with(&root))
             && agent.toolbox.offered().iter().any(|tool| tool.kind() == ToolKind::Command);
         let is_unfinished = self.tally.has_set_todos

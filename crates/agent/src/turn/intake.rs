@@ -95,6 +95,7 @@ impl Turn {
             agent.shared.checkpoints.before_prompt().await;
         }
         let Prompt { id, text, media, verbatim, needs_answer, .. } = prompt;
+        agent.name_after(&text);
         let content = [vec![Content::text(&text)], media].concat();
         agent.base.journal.record(Record::Prompt(PromptRecord { uuid: id.clone(), typed: None, content }))?;
         served.map(|note| agent.base.journal.record(note)).transpose()?;

@@ -64,7 +64,7 @@ impl Turn {
     pub(crate) fn begin(agent: Arc<Agent>, cancel: CancellationToken) -> Self {
         agent.base.events.emit(Event::TurnStarted);
         agent.hooks.note_idle(false);
-        let tally = Tally::new(&agent.base);
+        let tally = Tally::new(&agent.base, &agent.shared);
         Self { agent, cancel, tally, repeats: Repeats::default(), retries: Retries::default(), pursuit: None }
     }
 
@@ -99,6 +99,7 @@ impl Turn {
         let agent = &self.agent;
         self.unless_interrupted(agent.shared.reloader.refresh()).await?;
         self.unless_interrupted(agent.servers.refresh()).await?;
+        agent.base.model.follow_mode(agent.base.access.mode());
         self.unless_interrupted(agent.base.model.current().measure_window()).await?;
         agent.context.brief().await
     }

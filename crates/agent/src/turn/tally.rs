@@ -1,19 +1,20 @@
 //! The facts of a turn, gathered as it runs.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use nibiru_host::file::{ChangeKind, FileChange};
+use nibiru_host::lock;
 use nibiru_model::{Reply, Usage};
 use nibiru_protocol::{CheckRun, Ending, Refusal, TurnReport};
 use serde_json::Value;
 
 use crate::base::Base;
 use crate::gate::Passed;
-
-/// Editing these needs no check.
-const PROSE: [&str; 5] = ["md", "mdx", "txt", "rst", "adoc"];
+use crate::shared::Shared;
+use crate::tested::Tested;
 
 pub(crate) struct Tally {
     pub answer: String,
@@ -21,9 +22,9 @@ pub(crate) struct Tally {
     pub prompts: Vec<String>,
     pub steps: u32,
     calls: u32,
-    last_check: Option<CheckRun>,
-    /// Code has been edited, and nothing has run since.
-    pub unchecked: bool,
+    tested: Arc<Mutex<Tested>>,
+    /// Plans and notes are kept here, and are no change to the project.
+    own_folder: PathBuf,
     pub has_set_todos: bool,
 
     native_stop: Option<String>,
@@ -37,15 +38,18 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn new(base: &Base) -> Self {
+    pub(crate) fn new(base: &Base, shared: &Shared) -> Self {
+        if base.role.is_main() {
+            *lock(&shared.tested) = Tested::default();
+        }
         Self {
             answer: String::new(),
             structured_output: None,
             prompts: Vec::new(),
             steps: 0,
             calls: 0,
-            last_check: None,
-            unchecked: false,
+            tested: if base.role.is_isolated() { Arc::default() } else { shared.tested.clone() },
+            own_folder: base.config.setup.places.nibiru_home.clone(),
             has_set_todos: false,
             native_stop: None,
             failed_stop: None,
@@ -70,23 +74,23 @@ impl Tally {
         self.has_set_todos |= passed.kind == nibiru_protocol::ToolKind::Todo;
         self.refusals.extend(passed.refusal.clone());
         for change in &result.changes {
-            self.add_change(change);
+            if !change.path.starts_with(&self.own_folder) {
+                self.add_change(change);
+            }
         }
-        if result.changes.iter().any(|change| is_code(&change.path)) && !passed.ran_a_program {
-            (self.unchecked, self.last_check) = (true, None);
-        }
-        if passed.ran_a_program {
-            let (command, duration) = (result.subject.clone(), Duration::from_millis(result.duration_ms));
-            self.add_check(CheckRun { command, passed: !result.is_error, output: String::new(), duration });
-        }
+        lock(&self.tested).add_call(passed);
     }
 
     pub(crate) fn add_check(&mut self, check: CheckRun) {
-        (self.unchecked, self.last_check) = (false, Some(check));
+        *lock(&self.tested) = Tested { last_check: Some(check), unchecked: false };
+    }
+
+    pub(crate) fn is_unchecked(&self) -> bool {
+        lock(&self.tested).unchecked
     }
 
     pub(crate) fn report(self, base: &Base, ending: Ending) -> TurnReport {
-        let totals = base.ledger.totals();
+        let (totals, Tested { last_check, unchecked }) = (base.ledger.totals(), lock(&self.tested).clone());
         TurnReport {
             ending,
             answer: self.answer,
@@ -103,8 +107,8 @@ impl Tally {
             spend: totals.spend,
             refusals: self.refusals,
             changes: self.changes.into_values().collect(),
-            last_check: self.last_check,
-            unchecked: self.unchecked,
+            last_check,
+            unchecked,
         }
     }
 
@@ -122,8 +126,4 @@ impl Tally {
             _ => {}
         }
     }
-}
-
-fn is_code(path: &Path) -> bool {
-    !path.extension().is_some_and(|extension| PROSE.iter().any(|prose| extension == *prose))
 }

@@ -7,6 +7,7 @@ mod lock;
 mod names;
 mod read;
 mod staged;
+mod version;
 mod watch;
 mod write;
 
@@ -24,4 +25,5 @@ pub use write::unless_missing;
 pub use write::{create_private_dir, real_path, update, update_private, write, write_private};
 
 pub use claim::Claim;
+pub use version::{Version, Versions};
 pub use watch::FolderWatch;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 const KEPT: usize = 200;
 const SHOWN: usize = 6;
-const HOW_TO_ASK: &str = "If the task needs that, repeat the call with `dangerouslyDisableSandbox: true`, which \
+pub const HOW_TO_ASK: &str = "If the task needs that, repeat the call with `dangerouslyDisableSandbox: true`, which \
     asks for approval. Do not look for a way around the sandbox.";
 
 /// How refusals read in a command's output. The kernel makes some without the sandbox hearing of them.

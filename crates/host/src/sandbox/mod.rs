@@ -29,6 +29,8 @@ use std::{fmt, io};
 use tokio::sync::OnceCell;
 
 pub use access::{Ask, Question};
+#[doc(hidden)]
+pub use blocked::HOW_TO_ASK;
 pub use limits::{Limits, PathTest};
 pub use temp::TempFolder;
 

@@ -1,13 +1,14 @@
 //! Changes as people are shown them.
 
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Change;
 use super::plan::Context;
-use super::{Origin, Snapshots, State, Step};
-use crate::file::FileChange;
+use super::{Origin, Outcome, PlannedFile, Snapshots, State, Step};
+use crate::file::{FileChange, Version, Versions};
 
 const MAX_DIFFS: usize = 100;
 const MAX_LISTED: usize = 10_000;
@@ -34,16 +35,57 @@ impl Snapshots {
     }
 
     /// What `steps` have contributed to the files as they are now, without anybody else's changes or git's.
-    pub fn net_changes(&self, mut steps: Vec<Step>) -> Vec<FileChange> {
-        for step in &mut steps {
-            step.changes.retain(|change| change.origin.is_edit());
-            step.changes.iter_mut().for_each(|change| change.origin = Origin::Agent);
-        }
-        let files = self.plan_files(&steps, &Context { git: &[], is_elsewhere: &|_| false });
-        let files = files.into_iter().filter(|file| file.target != file.current);
+    pub fn net_changes(&self, steps: Vec<Step>) -> Vec<FileChange> {
         let mut differ = Differ::new(self);
-        files.filter_map(|file| differ.diff(&file.path, &file.target, &file.current)).collect()
+        self.plan_edits(&only_edits(steps))
+            .filter_map(|file| differ.diff(&file.path, &file.target, &file.current))
+            .collect()
     }
+
+    /// As [`Self::net_changes`], with the whole files. `room` is for their bytes.
+    ///
+    /// With `keeps_history`, a file whose changes have been written over since is given as the steps found and left it.
+    pub fn net_versions(&self, steps: Vec<Step>, keeps_history: bool, room: &mut u64) -> Vec<Versions> {
+        let (steps, mut states) = (only_edits(steps), BTreeMap::new());
+        for change in steps.iter().flat_map(|step| &step.changes).filter(|_| keeps_history) {
+            states
+                .entry(change.path.clone())
+                .or_insert_with(|| (change.before.clone(), State::Absent, false))
+                .1 = change.after.clone();
+        }
+        for file in self.plan_edits(&steps).filter(|file| !keeps_history || file.outcome != Outcome::Conflict)
+        {
+            states.insert(file.path, (file.target, file.current, true));
+        }
+        let mut version = |state: &State| match state {
+            State::Absent => Version::Absent,
+            _ if state.is_any_folder() => Version::Absent,
+            State::File { blob, mode } if *room > 0 => Version::file(self.store.get(*blob).ok(), *mode, room),
+            State::Symlink(target) => Version::Link(target.clone()),
+            _ => Version::Unknown,
+        };
+        let changed = states.into_iter().filter(|(_, (before, after, _))| before != after);
+        let versions = changed.map(|(path, (before, after, is_current))| Versions {
+            path,
+            before: version(&before),
+            after: version(&after),
+            is_current,
+        });
+        versions.filter(|it| (&it.before, &it.after) != (&Version::Absent, &Version::Absent)).collect()
+    }
+
+    fn plan_edits(&self, steps: &[Step]) -> impl Iterator<Item = PlannedFile> + use<> {
+        let files = self.plan_files(steps, &Context { git: &[], is_elsewhere: &|_| false });
+        files.into_iter().filter(|file| file.target != file.current)
+    }
+}
+
+fn only_edits(mut steps: Vec<Step>) -> Vec<Step> {
+    for step in &mut steps {
+        step.changes.retain(|change| change.origin.is_edit());
+        step.changes.iter_mut().for_each(|change| change.origin = Origin::Agent);
+    }
+    steps
 }
 
 /// Makes diffs until its budget is spent, and after that only says what kind each change is.

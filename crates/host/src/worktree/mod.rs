@@ -7,6 +7,7 @@ mod checkout;
 mod create;
 mod git;
 mod include;
+mod index;
 mod lock;
 mod merge;
 mod ports;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::checkout::{Checkout, Picture, Tally};
 pub use self::create::{Opened, Options, check_name, open};
+pub use self::index::IndexEntry;
 pub use self::lock::Lease;
 pub use self::merge::{Merged, Replayed};
 pub use self::remove::Unused;

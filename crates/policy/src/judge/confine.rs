@@ -62,10 +62,11 @@ impl Judge<'_> {
         placement: &mut Placement,
     ) {
         let setup = &self.policy.setup;
-        let needs_host = steps.iter().find_map(|step| step.needs_host.as_ref().map(|why| (step.step, why)));
-        if let Some((step, why)) = needs_host.filter(|_| setup.sandbox.allow_unsandboxed) {
+        let needs_host = steps.iter().find(|step| step.needs_host.is_some());
+        if let Some(step) = needs_host.filter(|_| setup.sandbox.allow_unsandboxed) {
             placement.confine = Confine::No;
-            placement.obstacle = Some(format!("`{}` must leave the sandbox: {why}", short(step)));
+            placement.obstacle =
+                Some(format!("it would run outside the sandbox, along with `{}`", short(step.step)));
             placement.split = carried_out_by_git(steps);
             return;
         }
@@ -158,7 +159,12 @@ impl Judge<'_> {
             {
                 (Decision::Allow, "it runs in the sandbox".into())
             }
-            (Level::Open, Some(obstacle)) if is_auto => (Decision::Review, obstacle.clone()),
+            (Level::Open, Some(obstacle)) if is_auto => {
+                let own = assessment.needs_host.as_ref().filter(|_| placement.confine == Confine::No);
+                let own =
+                    own.map(|why| format!("`{}` must leave the sandbox: {why}", short(assessment.step)));
+                (Decision::Review, own.unwrap_or_else(|| obstacle.clone()))
+            }
             _ => self.decide(Finding { level, reason }),
         }
     }

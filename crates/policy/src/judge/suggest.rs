@@ -87,9 +87,12 @@ fn prefix<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
             2
         }
         (None, ["gh", ..]) => 3,
-        (None, [program, ..]) if listed(WITH_COMMANDS, program) => 2,
+        (None, [program, "-m", ..]) if name_of(program).starts_with("python") => {
+            2 + prefix(&words[2..])?.len()
+        }
+        (None, [program, ..]) if listed(WITH_COMMANDS, name_of(program)) => 2,
         (None, [program, ..])
-            if listed(GENERAL, program) || program.starts_with("./") && !is_interpreter(program) =>
+            if listed(GENERAL, name_of(program)) || program.starts_with("./") && !is_interpreter(program) =>
         {
             1
         }
@@ -105,8 +108,12 @@ fn prefix<'a>(words: &'a [&'a str]) -> Option<&'a [&'a str]> {
         .then_some(start)
 }
 
+fn name_of(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or_default()
+}
+
 fn is_interpreter(program: &str) -> bool {
-    let name = program.rsplit('/').next().unwrap_or_default();
+    let name = name_of(program);
     listed_loosely(INTERPRETERS, name) || listed(SHELLS, name)
 }
 

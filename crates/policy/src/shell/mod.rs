@@ -3,6 +3,7 @@
 mod braces;
 mod builtins;
 mod evaluate;
+mod evidence;
 mod expand;
 mod glob;
 mod grammar;
@@ -17,6 +18,7 @@ mod word;
 use std::path::{Path, PathBuf};
 
 use crate::programs::{Arg, Conduct, Kind, Usage};
+pub use evidence::Evidence;
 use state::{State, Value};
 use walk::Walker;
 

@@ -22,6 +22,7 @@ impl Conversation {
         clients.publish(Event::Queued(Queued {
             id: prompt.id.clone(),
             shown: shown.unwrap_or_else(|| prompt.text.clone()),
+            is_after_turn: delivery == Delivery::AfterTurn,
         }));
         let is_clearing =
             self.clearing.is_some() || matches!(self.change, Some(Change { cause: Cause::Prompt(_), .. }));

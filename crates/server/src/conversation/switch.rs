@@ -1,6 +1,7 @@
 //! Starting an agent, and exchanging it for another on `/clear`, `/resume` and `/branch`.
 
 use nibiru_agent::{Event as AgentEvent, Session, SessionChoice, StartError};
+use nibiru_config::Places;
 use nibiru_protocol::request::{Run, Start, SwitchSession};
 use nibiru_protocol::{
     CloseReason, Command, Ending, Event, McpCommand, Notice, RequestError, Switch, TurnReport, View,
@@ -31,6 +32,19 @@ impl Conversation {
         if matches!(how, Switch::Fork { .. }) && reopening(workspace, clients.view()) == SessionChoice::New {
             let problem = RequestError::failed("There is no saved conversation to copy yet.");
             return clients.respond::<SwitchSession>(caller, Err(problem));
+        }
+        if let Switch::Folder(folder) = &how {
+            let is_in_worktree = clients.view().info.as_ref().is_some_and(|info| info.worktree.is_some());
+            let there = Places::find(&workspace.launch.env, folder).map_err(RequestError::failed);
+            let stays =
+                || RequestError::failed("A session stays in its worktree. Start another one in that folder.");
+            match there.and_then(|there| if is_in_worktree { Err(stays()) } else { Ok(there) }) {
+                Ok(there) => {
+                    workspace.destination =
+                        Some(Places { nibiru_home: workspace.launch.nibiru_home.clone(), ..there })
+                }
+                Err(problem) => return clients.respond::<SwitchSession>(caller, Err(problem)),
+            }
         }
         self.begin_switch(Cause::Switch(caller), how, workspace, clients);
     }
@@ -108,6 +122,7 @@ impl Conversation {
             matches!((&error, &cause), (RequestError::NoModel(_), Cause::Start(_) | Cause::Switch(_)));
         self.conclude(cause, Err(error), clients);
         if let Some(way_back) = way_back.filter(|_| !may_retry) {
+            workspace.move_back();
             let setup = &mut workspace.setup;
             (setup.session, setup.fork, setup.opening.after_clear) = (way_back, false, false);
             self.change = Some(Change { cause: Cause::Recovery, how: None, way_back: None });
@@ -167,11 +182,13 @@ impl Conversation {
             Switch::Clear => setup.session = SessionChoice::New,
             // The session brings back its own mode.
             Switch::Resume(name) => (setup.session, setup.mode) = (SessionChoice::Named(name.clone()), None),
+            Switch::Folder(_) => (setup.session, setup.fork) = (this.clone(), this != SessionChoice::New),
             Switch::Fork { title } => {
                 (setup.session, setup.fork, setup.title) = (this.clone(), true, title.clone())
             }
         }
         setup.opening.after_clear = how == Switch::Clear;
+        workspace.move_on();
         let reason = if how == Switch::Clear { CloseReason::Clear } else { CloseReason::Resume };
         let change = Change { cause, how: Some(how), way_back: view.info.is_some().then_some(this) };
         if let Some(overtaken) = self.change.replace(change) {

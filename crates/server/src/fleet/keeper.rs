@@ -275,6 +275,10 @@ impl Kept {
         self.saved = job.clone();
         let write = move || {
             fleet.update(&job.id.clone(), |record| {
+                // After `/cd`, a yes that was given for the first folder does not count.
+                if record.job.cwd != job.cwd {
+                    record.arguments.retain(|word| word != "--trust");
+                }
                 // A merge may have happened meanwhile. It stands until the files change again.
                 let is_merged = job.is_merged
                     || record.job.is_merged

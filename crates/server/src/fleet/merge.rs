@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use nibiru_agent::{Front, Setup};
-use nibiru_config::{Config, Places};
+use nibiru_config::Config;
 use nibiru_host::file::Lock;
-use nibiru_host::snapshot::Hints;
+use nibiru_host::snapshot::Touch;
 use nibiru_host::worktree::{Checkout, Merged, Picture};
-use nibiru_protocol::{ChangeKind, CheckRun, Content, FileChange, JobState, MergeOutcome, MergePreview};
-use nibiru_session::{Log, PromptRecord, Record as Entry, Store};
+use nibiru_protocol::{ChangeKind, CheckRun, FileChange, JobState, MergeOutcome, MergePreview};
 
 use super::Fleet;
 use super::record::{LastMerge, Record};
 use super::work::{base_of, base_reference, picture_of};
+use crate::checkpoint::undoably;
 
 /// The rest are listed with their counts alone.
 const MAX_DIFFS: usize = 100;
@@ -185,33 +185,21 @@ impl MergePlan {
             .context("the checks could not run")
     }
 
-    /// Under a checkpoint, which goes into a log of its own for `nibiru undo`. Gives that log's id.
+    /// Gives the id of the log that has its checkpoint.
     async fn apply(&self, tree: &str, head: &str) -> Result<String> {
-        let places = Places { start: self.root().into(), ..self.config.places.clone() };
-        let (id, what) =
-            (uuid::Uuid::new_v4().to_string(), format!("merge {} ({})", self.preview.id, self.title));
-        let mut log =
-            Log::create(Store::of_merges(&places.nibiru_home, self.root()).paths(&id), self.root(), None)?;
-        log.append(Entry::Prompt(PromptRecord {
-            uuid: id.clone(),
-            typed: None,
-            content: vec![Content::text(&what)],
-        }))?;
-        let snapshots = std::sync::Arc::new(nibiru_agent::open_snapshots(&places));
+        let what = format!("merge {} ({})", self.preview.id, self.title);
         let touches = self.preview.changes.iter().map(|change| match change.kind {
-            ChangeKind::Deleted => nibiru_host::snapshot::Touch::Remove(change.path.clone()),
-            _ => nibiru_host::snapshot::Touch::Replace(change.path.clone()),
+            ChangeKind::Deleted => Touch::Remove(change.path.clone()),
+            _ => Touch::Replace(change.path.clone()),
         });
-        let (hints, before) =
-            (Hints { touches: touches.collect(), runs_git: true, ..Hints::default() }, snapshots.clone());
-        let open = tokio::task::spawn_blocking(move || before.before_step(&hints)).await?;
-        let outcome = self.checkout.advance(&self.ours, tree, head, &what).await;
-        let step = tokio::task::spawn_blocking(move || snapshots.after_step(open)).await?;
-        log.append(Entry::Checkpoint(step.into()))?;
-        outcome
-            .map(|()| id)
-            .map_err(Error::msg)
-            .context("the checkout has changed since the preview; try again")
+        let log = undoably(
+            &self.config.places,
+            &what,
+            touches.collect(),
+            self.checkout.advance(&self.ours, tree, head, &what),
+        )
+        .await;
+        Ok(log.context("the checkout may have changed since the preview; try again")?.id().into())
     }
 }
 

@@ -48,8 +48,9 @@ impl Tracker {
             }
             Event::Status(status) => {
                 (job.name, job.branch) = (status.title.or(job.name.take()), status.branch);
-                (job.model, job.cost_usd) = (Some(status.model.qualified_id()), status.cost_usd);
+                (job.model, job.cost_usd) = (Some(status.model_name()), status.cost_usd);
             }
+            Event::Switched { how: nibiru_protocol::Switch::Folder(folder), .. } => job.cwd = folder,
             Event::Queued(queued) => {
                 self.queue.insert(queued.id);
                 self.is_busy = true;

@@ -17,7 +17,7 @@ pub(crate) mod status_line;
 pub(crate) mod trust;
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use nibiru_agent::Setup;
 use nibiru_config::{Config, Places};
@@ -25,6 +25,7 @@ use nibiru_protocol::words::start_of;
 use nibiru_protocol::{Facts, Folders, RequestError, SessionInfo, Status, TypedRequest};
 
 use self::pending::Pending;
+use crate::review::edits::Edit;
 
 const EXCERPT_CHARS: usize = 400;
 
@@ -40,10 +41,16 @@ pub(crate) struct Context {
     pub status: Option<Status>,
     pub pending: Arc<Pending>,
     pub job_arguments: Vec<String>,
+    /// The reverts and stagings that can be taken back, the latest last.
+    pub review_edits: Arc<Mutex<Vec<Edit>>>,
 }
 
 impl Context {
-    fn started(&self) -> Result<(&SessionInfo, &Status), RequestError> {
+    pub(crate) fn session(&self) -> Result<nibiru_session::SessionPaths, RequestError> {
+        Ok(nibiru_session::SessionPaths::of_log(self.started()?.0.transcript.clone()))
+    }
+
+    pub(crate) fn started(&self) -> Result<(&SessionInfo, &Status), RequestError> {
         self.info.as_ref().zip(self.status.as_ref()).ok_or_else(|| failed("The session is still starting."))
     }
 }
@@ -54,7 +61,7 @@ pub(crate) async fn off_thread<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(failed)?
 }
 
-fn failed(why: impl Display) -> RequestError {
+pub(crate) fn failed(why: impl Display) -> RequestError {
     RequestError::failed(why)
 }
 

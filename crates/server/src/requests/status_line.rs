@@ -53,7 +53,7 @@ fn payload(context: &Context, vim_mode: Option<String>, elapsed: Duration) -> Re
         "version": env!("CARGO_PKG_VERSION"),
         "exceeds_200k_tokens": usage.prompt().saturating_add(usage.output) > LARGE_CONTEXT,
         "fast_mode": false,
-        "model": {"id": status.model.id, "display_name": status.model.id},
+        "model": {"id": status.model.id, "display_name": status.model.display_name()},
         "output_style": {"name": info.output_style},
         "thinking": {"enabled": context.config.settings.always_thinking_enabled.unwrap_or(true)},
         "workspace": {

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use nibiru_host::Env;
 use nibiru_policy::Effect;
 use nibiru_protocol::ToolKind;
+use nibiru_protocol::advice::{FOR_LONG_WORK, NO_OUTPUT};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -201,7 +202,7 @@ impl CommandTool {
             Stop::Interrupted => (Some("Interrupted by the user".to_owned()), None),
         };
         let shown = match (text.as_str(), &failure) {
-            ("", None) => meaning.unwrap_or("(no output)"),
+            ("", None) => meaning.unwrap_or(NO_OUTPUT),
             (text, _) => text,
         };
         let blocked =
@@ -255,10 +256,7 @@ pub(super) fn timeout(named: Option<Duration>, env: &Env) -> Duration {
 }
 
 fn timed_out(after: Duration) -> String {
-    format!(
-        "The command timed out after {after:?} and was ended, with all that it started. \
-         For long work, raise `timeout` or set `run_in_background`."
-    )
+    format!("The command timed out after {after:?} and was ended, with all that it started. {FOR_LONG_WORK}")
 }
 
 fn structured(stdout: &str, silent: bool) -> Value {

@@ -85,6 +85,11 @@ impl Shell {
         Self { place: Place::at(cwd), owner: Some(owner.to_owned()), ..self.clone() }
     }
 
+    /// The same agent's, in the same folder, but with a place of its own from now on.
+    pub fn beside(&self) -> Self {
+        Self { place: Place::at(&self.cwd()), ..self.clone() }
+    }
+
     /// Bash, TaskStop, Wait, Monitor and Terminal.
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
         vec![

@@ -23,6 +23,7 @@ impl App {
         self.last_frame = Instant::now();
         self.next_frame = None;
         self.close_finished();
+        self.terminal.set_title(super::title::of(&self.ui))?;
         self.again.take_if(|again| again.until <= self.last_frame);
         if let Some(screen) = self.screens.last_mut().filter(|screen| screen.is_full_screen()) {
             let mut view = screen.view(&self.ui, &area);
@@ -100,12 +101,22 @@ impl App {
             rows.extend(rows.is_empty().then(Line::default));
             rows.extend(todos);
         }
-        let is_first_under_way = !ui.session.chat.has_asked_model()
-            && (!ui.session.chat.running().is_empty() || !ui.session.chat.is_busy());
-        let commands = ui.session.own_commands.iter().skip(usize::from(is_first_under_way));
+        let is_waiting =
+            |command: &&String| ui.session.chat.running().iter().all(|call| call.subject != **command);
+        let commands =
+            ui.session.own_commands.iter().skip(usize::from(!ui.session.chat.is_busy())).filter(is_waiting);
         rows.extend(
             commands.map(|command| Line::new(format!("  !{command} is waiting its turn"), theme.dim)),
         );
+        if !ui.session.chat.is_busy() {
+            rows.extend(
+                ui.session
+                    .own_commands
+                    .first()
+                    .map(|command| Line::new(format!("  !{command} is running"), theme.dim)),
+            );
+        }
+        rows.extend((ui.side_questions > 0).then(|| Line::new("  Answering your side question…", theme.dim)));
         if !ui.session.queue.is_empty() {
             rows.push(Line::default());
             let row = |text: &str| {
@@ -116,7 +127,12 @@ impl App {
                 ui.session.queue.iter().map(|queued| row(&queued.shown)).collect(),
             ));
             if ui.session.chat.is_busy() {
-                rows.extend(area.hints(&["joins at the next step", "up to edit", "esc to send now"]));
+                let waits = ui.session.queue.last().is_some_and(|queued| queued.is_after_turn);
+                rows.extend(area.hints(&[
+                    if waits { "waits until the turn ends" } else { "joins at the next step" },
+                    "up to edit",
+                    "esc to send now",
+                ]));
             }
         }
         rows

@@ -79,10 +79,15 @@ impl App {
                     Switch::Clear => "New conversation",
                     Switch::Resume(_) => "Resumed",
                     Switch::Fork { .. } => "Going on in a copy",
+                    Switch::Folder(folder) => &format!(
+                        "Moved to {}",
+                        crate::format::path(&folder, "/".as_ref(), &ui.folders().home)
+                    ),
                 };
+                let title = title.to_owned();
                 let way_back = previous.map(|id| format!("/resume {id} goes back.")).unwrap_or_default();
                 ui.print(move |area| {
-                    [area.heading(title), area.paragraph(2, &way_back, area.theme.dim)].concat()
+                    [area.heading(&title), area.paragraph(2, &way_back, area.theme.dim)].concat()
                 });
             }
             Event::Prompted { id, .. } => ui.forget_prompt(&id),

@@ -132,7 +132,8 @@ impl App {
 
     fn submit(&mut self, again: Option<Again>) {
         let is_prompt = !self.ui.editor.text().starts_with('!');
-        let unresolved = self.ui.editor.unresolved().into_iter().next().filter(|_| is_prompt);
+        let unresolved =
+            self.ui.editor.unresolved().into_iter().find(|path| is_prompt && looks_like_a_path(path));
         let warning = unresolved.map(|path| format!("@{path} is not a file here; enter again to send"));
         if warning.is_none_or(|hint| self.is_second_press(again, hint, SECOND_PRESS * 4)) {
             self.ui.submit();
@@ -170,6 +171,7 @@ impl App {
             Action::PickModel => _ = commands::run("/model", ui),
             Action::PickEffort => _ = commands::run("/effort", ui),
             Action::ExternalEditor => ui.edit_text(&ui.editor.text(), |ui, text| ui.editor.set_text(&text)),
+            Action::Queue => ui.submit_after_turn(),
             Action::Stash => ui.editor.stash(),
             Action::PasteImage => ui.paste_image(),
         }
@@ -190,7 +192,11 @@ impl App {
     }
 
     fn exit_on_second_press(&mut self, again: Option<Again>) {
-        if self.is_second_press(again, "press it again to exit", SECOND_PRESS) {
+        let tasks =
+            if self.ui.options.is_attached { Vec::new() } else { screens::ending::running_tasks(&self.ui) };
+        let cost =
+            if tasks.is_empty() { String::new() } else { format!(", which ends: {}", tasks.join(", ")) };
+        if self.is_second_press(again, format!("press it again to exit{cost}"), SECOND_PRESS) {
             self.ui.exit();
         }
     }
@@ -213,6 +219,12 @@ impl App {
         let uncut = screen.map(|screen| screen.view(&self.ui, &area).lines).unwrap_or_default();
         self.ui.open(screens::transcript::whole(uncut));
     }
+}
+
+/// A decorator, an annotation and a person's handle start with `@` too.
+fn looks_like_a_path(mention: &str) -> bool {
+    let has_extension = mention.rsplit_once('.').is_some_and(|(_, end)| (1..=4).contains(&end.len()));
+    !mention.contains('(') && (mention.contains('/') || has_extension)
 }
 
 fn cycle_mode(ui: &mut Ui) {

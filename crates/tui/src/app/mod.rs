@@ -7,6 +7,7 @@ mod events;
 mod footer;
 mod input;
 mod notify;
+mod title;
 
 use std::io;
 use std::time::{Duration, Instant};

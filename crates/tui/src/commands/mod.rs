@@ -41,7 +41,10 @@ fn opener(screen: nibiru_protocol::Screen) -> fn(&mut Ui, &str) {
         Model => screens::model::model,
         Effort => screens::model::effort,
         Plan => session::plan,
-        Diff => reports::diff,
+        Diff => screens::review::open,
+        Review => screens::review::ask_model,
+        Btw => session::btw,
+        Cd => session::change_folder,
         Tasks => screens::tasks::open,
         Context => screens::context::open,
         Inspect => screens::inspect::open,
@@ -65,7 +68,7 @@ fn opener(screen: nibiru_protocol::Screen) -> fn(&mut Ui, &str) {
         Keybindings => screens::help::keybindings,
         Login => screens::login::login,
         Logout => screens::login::logout,
-        Exit => |ui, _| ui.exit(),
+        Exit => |ui, _| screens::ending::exit(ui),
     }
 }
 

@@ -27,21 +27,6 @@ pub(super) fn cost(ui: &mut Ui, _: &str) {
     });
 }
 
-pub(super) fn diff(ui: &mut Ui, _: &str) {
-    ui.query(Query::Changes, |ui, report| match report {
-        Report::Changes(changes) if changes.is_empty() => {
-            ui.say("The agent has changed nothing in this session.")
-        }
-        Report::Changes(changes) => {
-            ui.open(Pager::new(
-                format!("Changes to {}", format::count(changes.len(), "file")),
-                Diffs(changes),
-            ));
-        }
-        _ => {}
-    });
-}
-
 fn spent(spend: &ModelCost) -> String {
     let cost = if spend.cost_usd > 0.0 { format::cost(spend.cost_usd) } else { "no known cost".into() };
     let usage = spend.usage;

@@ -3,12 +3,14 @@
 use nibiru_protocol::Command;
 use std::path::PathBuf;
 
-use nibiru_protocol::request::FindFolder;
-use nibiru_protocol::{Destination, Mode, PermissionUpdate, Row, Switch};
+use nibiru_protocol::request::{FindFolder, Run};
+use nibiru_protocol::{Destination, Mode, PermissionUpdate, Query, Report, Row, Switch};
 
 use crate::editor::Field;
+use crate::markdown;
 use crate::screen::{Entry, Flow, List, Picker};
 use crate::ui::Ui;
+use crate::view::indent;
 
 pub(super) fn clear(ui: &mut Ui, _: &str) {
     ui.switch(Switch::Clear);
@@ -58,6 +60,37 @@ fn ask_how_long(ui: &mut Ui, path: PathBuf) {
         ui.say(format!("Added {shown}."));
         Flow::Close
     }));
+}
+
+pub(super) fn change_folder(ui: &mut Ui, typed: &str) {
+    if typed.is_empty() {
+        return ui.complain("Name a folder: /cd ../other");
+    }
+    ui.request(FindFolder { typed: typed.into() }, |ui, folder| ui.switch(Switch::Folder(folder)));
+}
+
+pub(super) fn btw(ui: &mut Ui, question: &str) {
+    if question.is_empty() {
+        return ui.complain("Ask something: /btw why is it changing that file?");
+    }
+    let (question, command) = (question.to_owned(), Command::Query(Query::Aside(question.into())));
+    ui.side_questions += 1;
+    ui.request_in_background(Run { command }, move |ui, outcome| {
+        ui.side_questions -= 1;
+        match outcome {
+            Ok(Some(Report::Aside(answer))) => ui.print(move |area| {
+                let answer = indent(2, markdown::render(&answer, area.inside(2), &area.theme));
+                [
+                    area.heading(&format!("By the way: {question}")),
+                    answer,
+                    area.hints(&["the agent has not seen this"]),
+                ]
+                .concat()
+            }),
+            Ok(_) => {}
+            Err(error) => ui.complain(error),
+        }
+    });
 }
 
 pub(super) fn background(ui: &mut Ui, prompt: &str) {

@@ -27,6 +27,7 @@ pub(crate) enum Action {
     PickEffort,
     ExternalEditor,
     Stash,
+    Queue,
     PasteImage,
     /// The editor or a screen does it, and knows it by the first of its default keys.
     Forward,
@@ -56,6 +57,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
     use Context::{Autocomplete, Chat, Confirmation, Global, HistorySearch};
     &[
         define(Chat, "chat:submit", Forward, &["enter"], "send, or join the turn"),
+        define(Chat, "chat:queueSubmit", Queue, &["ctrl+q", "ctrl+x enter"], "send after the turn"),
         define(Chat, "chat:newline", Forward, &["ctrl+j"], "new line (or shift+enter)"),
         define(Chat, "chat:cancel", Forward, &["esc"], "stop; twice to go back"),
         define(Chat, "chat:cycleMode", CycleMode, &["shift+tab"], "next permission mode"),

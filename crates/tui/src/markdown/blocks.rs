@@ -234,7 +234,8 @@ impl Blocks {
 
     fn put_code(&mut self, code: &Line, mark: &Line) {
         let indent = Line::spaces(CODE_INDENT);
-        let rows = code.wrap_code(self.page.room(), &indent.clone().then(mark), &indent, &self.page.theme);
+        let room = if self.page.keeps_code_whole { usize::MAX } else { self.page.room() };
+        let rows = code.wrap_code(room, &indent.clone().then(mark), &indent, &self.page.theme);
         self.page.put_all(rows);
     }
 

@@ -15,9 +15,7 @@ const MAX_WORDS: usize = 400;
 /// The rows for the first `max_lines` lines of `change`, and a count of the rest. Hidden characters are
 /// shown by name, since people approve what they see here.
 pub fn diff(change: &FileChange, width: usize, theme: &Theme, max_lines: usize) -> Vec<Line> {
-    let end =
-        |hunk: &Hunk| hunk.old_start.max(hunk.new_start).saturating_add(hunk.old_lines.max(hunk.new_lines));
-    let digits = change.hunks.iter().map(end).max().unwrap_or(0).saturating_sub(1).to_string().len();
+    let digits = digits_of(change);
     let mut rows = Vec::new();
     let mut budget = max_lines;
     for hunk in &change.hunks {
@@ -27,8 +25,7 @@ pub fn diff(change: &FileChange, width: usize, theme: &Theme, max_lines: usize) 
         if !rows.is_empty() {
             rows.push(Line::new(format!("{:>digits$}", if theme.plain { "..." } else { "⋮" }), theme.dim));
         }
-        let mut lines = read(hunk, budget, Highlighter::for_path(&change.path, theme), theme);
-        mark_words(&mut lines, theme);
+        let lines = hunk_lines(change, hunk, budget, theme);
         budget -= lines.len();
         rows.extend(lines.iter().flat_map(|line| line.draw(digits, width, theme)));
     }
@@ -43,7 +40,20 @@ pub fn diff(change: &FileChange, width: usize, theme: &Theme, max_lines: usize) 
     rows
 }
 
-struct DiffLine {
+/// How wide its line numbers are.
+pub(crate) fn digits_of(change: &FileChange) -> usize {
+    let end =
+        |hunk: &Hunk| hunk.old_start.max(hunk.new_start).saturating_add(hunk.old_lines.max(hunk.new_lines));
+    change.hunks.last().map_or(0, end).saturating_sub(1).to_string().len()
+}
+
+pub(crate) fn hunk_lines(change: &FileChange, hunk: &Hunk, limit: usize, theme: &Theme) -> Vec<DiffLine> {
+    let mut lines = read(hunk, limit, Highlighter::for_path(&change.path, theme), theme);
+    mark_words(&mut lines, theme);
+    lines
+}
+
+pub(crate) struct DiffLine {
     sign: char,
     number: Option<usize>,
     code: Line,
@@ -123,13 +133,23 @@ fn split_at_punctuation(word: &str) -> impl Iterator<Item = &str> {
 }
 
 impl DiffLine {
-    fn draw(&self, digits: usize, width: usize, theme: &Theme) -> Vec<Line> {
+    pub(crate) fn draw(&self, digits: usize, width: usize, theme: &Theme) -> Vec<Line> {
+        self.draw_as(self.number, digits, width, theme)
+    }
+
+    pub(crate) fn draw_as(
+        &self,
+        number: Option<usize>,
+        digits: usize,
+        width: usize,
+        theme: &Theme,
+    ) -> Vec<Line> {
         let (sign, style) = match self.sign {
             '+' => ("+ ", theme.added.patch(theme.success)),
             '-' => ("- ", theme.removed.patch(theme.error)),
             _ => ("  ", Style::PLAIN),
         };
-        let number = self.number.map(|number| number.to_string()).unwrap_or_default();
+        let number = number.map(|number| number.to_string()).unwrap_or_default();
         let first = Line::new(format!("{number:>digits$} "), theme.dim).with(sign, style);
         let rows = self.code.wrap_code(width, &first, &Line::spaces(digits + 1), theme);
         // Spaces at the end of a changed line stay, where their colour shows them.

@@ -14,6 +14,7 @@ mod table;
 mod tests;
 
 pub use diff::diff;
+pub(crate) use diff::{DiffLine, digits_of, hunk_lines};
 pub use highlight::{grammar_licences, highlight};
 
 use crate::text::{Line, Theme, clean};
@@ -45,6 +46,12 @@ pub struct Stream {
 impl Stream {
     pub fn new(width: usize, theme: Theme) -> Self {
         Self { blocks: Blocks::new(width, theme), partial: String::new(), next_cut: PIECE_BYTES }
+    }
+
+    /// For the scrollback: a long line of code stays whole, so that the terminal folds it and can copy it in one piece.
+    pub fn with_whole_code(mut self) -> Self {
+        self.blocks.page.keeps_code_whole = true;
+        self
     }
 
     pub fn push(&mut self, delta: &str) {

@@ -11,6 +11,7 @@ pub(super) struct Page {
     pub(super) rows: Vec<Line>,
     pub(super) width: usize,
     pub(super) theme: Theme,
+    pub(super) keeps_code_whole: bool,
     containers: Vec<Container>,
     /// The empty row to put before the next one.
     gap: Option<Line>,
@@ -36,7 +37,15 @@ struct Item {
 
 impl Page {
     pub(super) fn new(width: usize, theme: Theme) -> Self {
-        Self { rows: Vec::new(), width, theme, containers: Vec::new(), gap: None, started: false }
+        Self {
+            rows: Vec::new(),
+            width,
+            theme,
+            keeps_code_whole: false,
+            containers: Vec::new(),
+            gap: None,
+            started: false,
+        }
     }
 
     pub(super) fn depth(&self) -> usize {

@@ -78,6 +78,10 @@ impl<T> List<T> {
             KeyCode::Char('n') if control => return self.key(KeyCode::Down.into()),
             KeyCode::PageUp => self.at = self.at.saturating_sub(PAGE),
             KeyCode::PageDown => self.at = (self.at + PAGE).min(count - 1),
+            // An input method for Chinese or Japanese sends these.
+            KeyCode::Char(digit @ '１'..='９') if is_menu => {
+                return self.key(KeyCode::Char(char::from(b'1' + (digit as u32 - '１' as u32) as u8)).into());
+            }
             KeyCode::Char(digit @ '1'..='9')
                 if is_menu && digit as usize - ('1' as usize) < self.shown.len() =>
             {

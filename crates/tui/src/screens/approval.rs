@@ -18,7 +18,7 @@ use crate::ui::Ui;
 use crate::view::{Area, SEE_ALL, View, indent};
 
 /// One of them may go to saying that there is more.
-const FEWEST_BODY_ROWS: usize = 2;
+const FEWEST_BODY_ROWS: usize = 5;
 const DESTINATIONS: [Destination; 4] =
     [Destination::Local, Destination::Session, Destination::User, Destination::Project];
 
@@ -120,11 +120,13 @@ impl Permit {
 
     /// In a short terminal, what is being approved comes before reasons, hints and the other answers.
     fn cramped(&mut self, mut view: View, body: Vec<Line>, area: &Area) -> View {
-        view.lines.truncate(1);
+        // The title names the file or the host.
+        view.lines.truncate((area.height / 4).max(1));
+        let title_rows = view.lines.len();
         let mut controls = View::default();
         self.show_field(&mut controls, area);
         if self.field.is_none() {
-            let rows = area.height.saturating_sub(1 + body.len().min(FEWEST_BODY_ROWS));
+            let rows = area.height.saturating_sub(title_rows + body.len().min(FEWEST_BODY_ROWS));
             // Drawing fewer answers scrolls the list, so the first height that fits is the last one tried.
             for answers in (1..=self.answers.len()).rev() {
                 controls = self.list.view(area, answers);
@@ -133,7 +135,7 @@ impl Permit {
                 }
             }
         }
-        let height = area.height.saturating_sub(1 + controls.lines.len()).max(1);
+        let height = area.height.saturating_sub(title_rows + controls.lines.len()).max(1);
         view.extend(Area { height, ..*area }.clip(body, SEE_ALL));
         view.append(controls);
         view

@@ -22,7 +22,8 @@ pub(super) struct Questions {
     questions: Vec<MultipleChoice>,
     /// One for each question before the current one.
     answers: Vec<String>,
-    ticked: Vec<bool>,
+    /// For each question, what has been chosen and typed. It is still there after going back.
+    drafts: Vec<(Vec<bool>, String)>,
     list: List<Item>,
     other: Option<Field>,
 }
@@ -32,9 +33,12 @@ impl Questions {
         let mut screen = Self {
             id,
             asker,
+            drafts: questions
+                .iter()
+                .map(|question| (vec![false; question.options.len()], String::new()))
+                .collect(),
             questions,
             answers: Vec::new(),
-            ticked: Vec::new(),
             list: List::menu([]),
             other: None,
         };
@@ -47,14 +51,23 @@ impl Questions {
     }
 
     fn begin(&mut self) {
-        self.ticked = vec![false; self.current().options.len()];
-        self.list = List::menu(self.rows());
+        let (ticked, typed) = self.draft();
+        let chosen = ticked
+            .iter()
+            .position(|ticked| *ticked)
+            .map(Item::Choice)
+            .or((!typed.is_empty()).then_some(Item::Other));
+        self.list = List::menu(self.rows()).starting_at(|item| Some(*item) == chosen);
+    }
+
+    fn draft(&self) -> &(Vec<bool>, String) {
+        &self.drafts[self.answers.len()]
     }
 
     fn rows(&self) -> Vec<Row<Item>> {
         let question = self.current();
         let choices =
-            question.options.iter().zip(&self.ticked).enumerate().map(|(index, (choice, ticked))| {
+            question.options.iter().zip(&self.draft().0).enumerate().map(|(index, (choice, ticked))| {
                 let tick = if !question.multi_select {
                     ""
                 } else if *ticked {
@@ -71,21 +84,26 @@ impl Questions {
     fn choose(&mut self, ui: &Ui) -> Flow {
         match self.list.current().copied() {
             Some(Item::Choice(index)) => {
-                self.ticked[index] = !self.ticked[index];
-                if !self.current().multi_select {
-                    return self.finish("", ui);
+                let is_single = !self.current().multi_select;
+                let (ticked, typed) = &mut self.drafts[self.answers.len()];
+                if is_single {
+                    ticked.iter_mut().enumerate().for_each(|(at, ticked)| *ticked = at == index);
+                    typed.clear();
+                    return self.finish(ui);
                 }
+                ticked[index] = !ticked[index];
                 self.list.set_rows(self.rows());
             }
-            Some(Item::Other) => self.other = Some(Field::default()),
-            Some(Item::Done) | None => return self.finish("", ui),
+            Some(Item::Other) => self.other = Some(Field::new(&self.draft().1)),
+            Some(Item::Done) | None => return self.finish(ui),
         }
         Flow::Stay
     }
 
     /// Answers the current question with what is ticked and what was typed.
-    fn finish(&mut self, typed: &str, ui: &Ui) -> Flow {
-        let ticked = self.current().options.iter().zip(&self.ticked).filter(|(_, ticked)| **ticked);
+    fn finish(&mut self, ui: &Ui) -> Flow {
+        let (ticked, typed) = self.draft();
+        let ticked = self.current().options.iter().zip(ticked).filter(|(_, ticked)| **ticked);
         let parts: Vec<String> = ticked
             .map(|(choice, _)| choice.label.clone())
             .chain(Some(typed.trim().to_owned()).filter(|typed| !typed.is_empty()))
@@ -152,7 +170,13 @@ impl Screen for Questions {
     fn key(&mut self, key: KeyEvent, ui: &mut Ui) -> Flow {
         match (self.other.take(), key.code) {
             (Some(_), KeyCode::Esc) => {}
-            (Some(field), KeyCode::Enter) => return self.finish(field.text(), ui),
+            (Some(field), KeyCode::Enter) => {
+                let keeps_ticks = self.current().multi_select;
+                let (ticked, typed) = &mut self.drafts[self.answers.len()];
+                ticked.iter_mut().for_each(|ticked| *ticked &= keeps_ticks);
+                *typed = field.text().into();
+                return self.finish(ui);
+            }
             (Some(field), _) => _ = self.other.insert(field).key(key),
             (None, KeyCode::Char(' ')) if self.current().multi_select => return self.choose(ui),
             (None, KeyCode::Left) if self.answers.pop().is_some() => self.begin(),

@@ -22,7 +22,8 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
         ui.open(Pager::new(format!("{}: {}", kind(task), task.description), Watch(task.clone())).following());
         Flow::Stay
     });
-    let picker = picker.refresh(|ui, list| list.set_rows(ui.session.tasks.iter().rev().map(row)));
+    let picker =
+        picker.refresh(|ui, list| list.set_rows(ui.session.tasks.iter().rev().map(|task| row(task, ui))));
     let picker =
         picker.shortcut(|ui, list, key| list.current().map_or(Flow::Ignored, |task| command(task, key, ui)));
     ui.open(picker.hints(&[
@@ -46,14 +47,15 @@ fn kind(task: &TaskInfo) -> &str {
     task.agent_type.as_deref().unwrap_or(if task.takes_keys { "terminal" } else { "command" })
 }
 
-fn row(task: &TaskInfo) -> Row<TaskInfo> {
+fn row(task: &TaskInfo, ui: &Ui) -> Row<TaskInfo> {
     let state = match task.state {
         TaskState::Running => "running",
         TaskState::Completed => "done",
         TaskState::Failed => "failed",
         TaskState::Stopped => "stopped",
     };
-    Row::new(task.clone(), &task.description).detail(format!("{}, {state}", kind(task)))
+    let facts = [vec![kind(task).into(), state.into()], ui.session.subagent_facts(&task.id)].concat();
+    Row::new(task.clone(), &task.description).detail(facts.join(", "))
 }
 
 fn command(task: &TaskInfo, key: KeyEvent, ui: &mut Ui) -> Flow {

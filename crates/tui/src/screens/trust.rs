@@ -27,13 +27,17 @@ pub(crate) fn open(ui: &mut Ui, _: &str) {
         .ask(ui, "Nothing in this folder waits for your trust.");
 }
 
+pub(crate) fn after_move(ui: &mut Ui) {
+    Question { is_at_start: false, then: Rc::new(|_| {}) }.ask(ui, "");
+}
+
 impl Question {
-    /// `otherwise` is said if there is nothing to ask, unless nibiru is only starting.
+    /// `otherwise` is said if there is nothing to ask.
     fn ask(self, ui: &mut Ui, otherwise: &'static str) {
         ui.request(ReviewTrust, move |ui, review| match review {
             Some(review) => self.show(ui, review),
             None => {
-                if !self.is_at_start {
+                if !otherwise.is_empty() {
                     ui.say(otherwise);
                 }
                 (self.then)(ui);

@@ -158,7 +158,8 @@ fn coded_key(code: u32, modifiers: KeyModifiers) -> Token {
         let moves = [Left, Right, Up, Down, PageUp, PageDown, Home, End, Insert, Delete];
         digits.chain([Enter, Char('='), Char(',')]).chain(moves).nth(code.checked_sub(KEYPAD_START)? as usize)
     };
-    match char::from_u32(code) {
+    let is_shortcut = modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
+    match char::from_u32(code).map(|letter| if is_shortcut { on_latin_layout(letter) } else { letter }) {
         Some('\t') if modifiers == KeyModifiers::SHIFT => key(KeyCode::BackTab, modifiers),
         Some('[') if modifiers == KeyModifiers::CONTROL => key(KeyCode::Esc, KeyModifiers::NONE),
         Some('-' | '/' | '_') if modifiers.contains(KeyModifiers::CONTROL) => typed('\x1f'),
@@ -172,6 +173,16 @@ fn coded_key(code: u32, modifiers: KeyModifiers) -> Token {
         },
         None => Token::Unknown,
     }
+}
+
+/// The letter on the same key of a US keyboard. With these protocols, a terminal no longer works that out itself.
+fn on_latin_layout(letter: char) -> char {
+    const LAYOUTS: [(&str, &str); 2] = [
+        ("йцукенгшщзхъфывапролджэячсмитьбюіїєў", "qwertyuiop[]asdfghjkl;'zxcvbnm,.s]'o"),
+        ("ςερτυθιοπασδφγηξκλζχψωβνμ", "wertyuiopasdfghjklzxcvbnm"),
+    ];
+    let mut keys = LAYOUTS.iter().flat_map(|(own, latin)| own.chars().zip(latin.chars()));
+    keys.find(|(own, _)| letter.to_lowercase().eq([*own])).map_or(letter, |(_, latin)| latin)
 }
 
 fn control_string(bytes: &[u8]) -> Option<(Token, usize)> {

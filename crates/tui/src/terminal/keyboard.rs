@@ -179,7 +179,14 @@ mod tests {
         for bytes in [&b"\x1b[13;2u"[..], b"\x1b[27;2;13~"] {
             assert_eq!(read(&[(0, bytes)]), [key(KeyCode::Enter, KeyModifiers::SHIFT)]);
         }
-        for bytes in [&b"\x03"[..], b"\x1b[99;5u", b"\x1b[99;69u", b"\x1b[27;5;99~"] {
+        for bytes in [
+            &b"\x03"[..],
+            b"\x1b[99;5u",
+            b"\x1b[99;69u",
+            b"\x1b[27;5;99~",
+            b"\x1b[1089;5u",
+            b"\x1b[27;5;968~",
+        ] {
             assert_eq!(read(&[(0, bytes)]), [key(KeyCode::Char('c'), KeyModifiers::CONTROL)]);
         }
         for bytes in [&b"\x1b[Z"[..], b"\x1b[9;2u"] {

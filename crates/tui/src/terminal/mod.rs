@@ -60,6 +60,7 @@ pub(crate) struct Terminal {
     rewraps: bool,
     /// Goes out behind the next frame.
     postscript: String,
+    title: String,
     /// Until when answers to the queries may still come.
     answers_due: Option<Instant>,
 }
@@ -74,6 +75,7 @@ impl Terminal {
             inline: Renderer::default(),
             inline_size: size,
             full_screen: None,
+            title: String::new(),
             rewraps: REWRAPPING.iter().any(|name| env.get(name).is_some()),
             postscript: if is_dumb { "" } else { QUERIES }.to_owned(),
             answers_due: (!is_dumb).then(|| Instant::now() + ANSWER_TIME),
@@ -142,6 +144,14 @@ impl Terminal {
         self.postscript.push_str(sequence);
     }
 
+    /// It goes out with the next frame. It must hold no control character.
+    pub(crate) fn set_title(&mut self, title: Option<String>) -> io::Result<()> {
+        let Some(title) = title.filter(|title| *title != self.title) else { return Ok(()) };
+        self.signal(&format!("\x1b]2;{title}\x1b\\"));
+        self.title = title;
+        modes::turn_on(modes::OWN_TITLE)
+    }
+
     /// Erases the live rows, so that the next frame draws them afresh.
     pub(crate) fn erase(&mut self) -> io::Result<()> {
         let frame = self.return_inline()? + &self.inline.erase(None);
@@ -161,6 +171,7 @@ impl Terminal {
         self.erase()?;
         modes::leave();
         let outcome = job.await;
+        self.title.clear();
         self.source.forget_interrupts()?;
         modes::enter()?;
         Ok(outcome)

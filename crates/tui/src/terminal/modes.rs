@@ -16,11 +16,13 @@ pub(super) const BRACKETED_PASTE: Switch = Switch("\x1b[?2004h", "\x1b[?2004l");
 pub(super) const FOCUS_REPORTS: Switch = Switch("\x1b[?1004h", "\x1b[?1004l");
 pub(super) const KITTY_KEYS: Switch = Switch("\x1b[>1u", "\x1b[<u");
 pub(super) const XTERM_KEYS: Switch = Switch("\x1b[>4;1m", "\x1b[>4m");
+/// The terminal puts its title aside, and brings it back.
+pub(super) const OWN_TITLE: Switch = Switch("\x1b[22;2t", "\x1b[23;2t");
 pub(super) const ALTERNATE_SCREEN: Switch = Switch("\x1b[?1049h\x1b[H", "\x1b[?1049l");
 
 /// Turns off every switch, for a program on another machine that has lost its connection before it could.
 pub fn reset_sequence() -> String {
-    let switches = [ALTERNATE_SCREEN, XTERM_KEYS, KITTY_KEYS, FOCUS_REPORTS, BRACKETED_PASTE];
+    let switches = [ALTERNATE_SCREEN, OWN_TITLE, XTERM_KEYS, KITTY_KEYS, FOCUS_REPORTS, BRACKETED_PASTE];
     // Saving the cursor keeps it in place if the alternate screen was not in use.
     format!("\x1b7{}\x1b[m\x1b[?25h\r\n", switches.map(|switch| switch.1).concat())
 }

@@ -28,14 +28,22 @@ pub(super) struct Renderer {
 }
 
 impl Renderer {
-    /// `settled` must fit the width. `live` is cut to the size.
-    pub(super) fn draw(&mut self, settled: Vec<Line>, live: View, size: Size) -> String {
+    /// A settled line that is too wide is left to the terminal to fold. `live` is cut to the size.
+    pub(super) fn draw(&mut self, mut settled: Vec<Line>, live: View, size: Size) -> String {
+        if let Some(last) = settled.iter().rposition(|line| line.width() > size.columns) {
+            self.out = self.erase(None);
+            for line in settled.drain(..=last) {
+                line.encode(&mut self.out);
+                self.out.push_str("\r\n");
+            }
+        }
         let (live, caret) = fit(live, size);
         let first_live = settled.len();
         let mut target = settled;
         target.extend(live);
         let rest = caret.unwrap_or((target.len() - first_live - 1, 0));
         let is_echo = first_live == 0
+            && !self.rows.is_empty()
             && rest.0 == self.row
             && target.len() == self.rows.len()
             && target

@@ -23,19 +23,25 @@ impl Chat<'_> {
         for call in running.iter().take(SHOWN_CALLS) {
             let seconds = format::since(call.started).as_secs();
             let time = if seconds == 0 { String::new() } else { format::whole_seconds(seconds) };
+            let subagent = self.session.subagents.iter().find(|(who, _)| who.call_id == call.id);
+            let mut facts = subagent.map(|(who, _)| self.session.subagent_facts(&who.id)).unwrap_or_default();
+            facts.extend(Some(time).filter(|time| !time.is_empty()));
             let mark = Line::new(area.glyph("○ ", "running: "), area.theme.accent);
             let subject = call::subject(call.kind, &call.subject, self.folders);
             rows.push(Line::default());
             rows.extend(call::title(
                 &mark,
-                &call.tool,
+                if call.id.starts_with(nibiru_protocol::ResultRecord::OWN_COMMAND) {
+                    "!"
+                } else {
+                    &call.tool
+                },
                 &subject,
-                &Line::new(time, area.theme.dim),
+                &Line::new(facts.join(area.separator()), area.theme.dim),
                 area,
                 Detail::Brief,
             ));
             let most = (OUTPUT_ROWS / running.len()).max(1);
-            let subagent = self.subagents.iter().find(|(who, _)| who.call_id == call.id);
             let tail = subagent.map_or_else(
                 || call.tail.clone(),
                 |(_, transcript)| Self { transcript, ..*self }.latest_step(),

@@ -107,11 +107,13 @@ fn draw(
         ResultRecord { is_error: true, .. } => (area.glyph("✗ ", "failed: "), theme.error),
         _ => (area.glyph("● ", "done: "), theme.success),
     };
-    let text = output(result, detail);
+    let text = output(result, kind, detail);
     let (exit, text) = match text.split_once('\n').unwrap_or((&text, "")) {
         (first, rest) if result.is_error && first.starts_with("Exit code ") => {
             (first.replace("Exit code", "exit"), rest)
         }
+        // The summary of a failure is its first line, which follows.
+        _ if result.is_error && !text.is_empty() => ("failed".into(), text.as_str()),
         _ => (result.summary.clone(), text.as_str()),
     };
     let own_change = matches!(result.changes.as_slice(), [_] if kind.is_about_a_file());
@@ -132,7 +134,13 @@ fn draw(
     if let Some(saved) = result.saved.as_ref().filter(|_| detail == Detail::Full) {
         rows.extend(area.paragraph(MARGIN, &format!("saved in {}", roots.show(saved)), theme.dim));
     }
-    rows.extend(changes(&result.changes, !own_change, area, detail, roots));
+    // A plan is printed whole when it is put to the user.
+    let is_plan = own_change
+        && result.changes[0].path.starts_with(&roots.nibiru_home)
+        && result.changes[0].path.ends_with("plan.md");
+    if !is_plan || detail == Detail::Full {
+        rows.extend(changes(&result.changes, !own_change, area, detail, roots));
+    }
     rows
 }
 
@@ -200,9 +208,11 @@ pub(super) fn ending(text: &str, most: usize, style: Style, area: &Area) -> Vec<
     rows
 }
 
-fn output(result: &ResultRecord, detail: Detail) -> String {
+fn output(result: &ResultRecord, kind: ToolKind, detail: Detail) -> String {
     let saved = result.saved.as_ref().filter(|_| detail == Detail::Full);
-    saved.and_then(|path| file::read_text(path, MAX_SAVED_BYTES).ok()).unwrap_or_else(|| result.text())
+    saved
+        .and_then(|path| file::read_text(path, MAX_SAVED_BYTES).ok())
+        .unwrap_or_else(|| result.text_for_user(kind))
 }
 
 fn changes(changes: &[FileChange], named: bool, area: &Area, detail: Detail, roots: &Folders) -> Vec<Line> {

@@ -49,7 +49,11 @@ impl Printer {
 
 impl Answer {
     fn new(area: &Area) -> Self {
-        Self { stream: Stream::new(area.inside(MARGIN), area.theme), fed: 0, has_lines: false }
+        Self {
+            stream: Stream::new(area.inside(MARGIN), area.theme).with_whole_code(),
+            fed: 0,
+            has_lines: false,
+        }
     }
 
     fn advance(&mut self, text: &str, area: &Area) -> Vec<Line> {
@@ -79,7 +83,7 @@ impl Printer {
     pub(crate) fn take_settled(&mut self, chat: Chat<'_>, area: &Area, detail: Detail) -> Vec<Line> {
         let mut lines = Vec::new();
         for (answer, pieces) in std::mem::take(&mut self.retired) {
-            lines.extend(lay_out(answer, &pieces, area, detail, chat));
+            lines.extend(lay_out(answer, &pieces, area, detail, chat, true));
         }
         if std::mem::take(&mut self.skipped) > 0 {
             lines.push(Line::default());
@@ -107,6 +111,7 @@ impl Printer {
                 area,
                 detail,
                 chat,
+                true,
             ));
             self.next = end;
         }
@@ -123,7 +128,7 @@ impl Printer {
             lines = placed(answer.stream.tail(), answer.has_lines);
             rest = &rest[1..];
         }
-        lines.extend(lay_out(None, rest, area, Detail::Brief, chat));
+        lines.extend(lay_out(None, rest, area, Detail::Brief, chat, false));
         if let Some(Piece::Thinking(text)) = chat.transcript.open.map(|open| &chat.transcript.pieces[open]) {
             let end = &text[text.ceil_char_boundary(text.len().saturating_sub(THINKING_BYTES))..];
             let mut rows = area.paragraph(MARGIN, end, area.theme.dim.patch(area.theme.emphasis));
@@ -144,6 +149,7 @@ impl<'a> Chat<'a> {
             area,
             Detail::Full,
             *self,
+            false,
         );
         if index >= self.transcript.forgotten {
             return lines;
@@ -174,6 +180,7 @@ fn lay_out(
     area: &Area,
     detail: Detail,
     chat: Chat<'_>,
+    is_for_scrollback: bool,
 ) -> Vec<Line> {
     let mut lines = Vec::new();
     if let (Some(answer), [Piece::Answer(text), rest @ ..]) = (answer, pieces) {
@@ -182,6 +189,10 @@ fn lay_out(
     }
     for run in pieces.chunk_by(|first, second| is_minor(first, detail) && is_minor(second, detail)) {
         let drawn = match run {
+            [Piece::Answer(text)] if is_for_scrollback => {
+                lines.extend(Answer::new(area).finish(text, area));
+                continue;
+            }
             [piece] if !is_minor(piece, detail) => chat.lines(piece, area, detail),
             minor => call::lookups(minor, area, chat.folders),
         };

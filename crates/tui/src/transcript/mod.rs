@@ -5,7 +5,7 @@ mod block;
 mod call;
 mod layout;
 
-use nibiru_protocol::{Folders, Subagent, Transcript};
+use nibiru_protocol::{Folders, Transcript};
 
 pub(crate) use activity::checklist;
 pub(crate) use block::{Detail, Drawing, Tone, json_lines, note};
@@ -19,5 +19,6 @@ pub(crate) struct Chat<'a> {
     pub(crate) folders: &'a Folders,
     /// What each [`Piece::Local`](nibiru_protocol::Piece::Local) stands for.
     pub(crate) drawings: &'a [Drawing],
-    pub(crate) subagents: &'a [(Subagent, Transcript)],
+    /// For its subagents.
+    pub(crate) session: &'a nibiru_protocol::View,
 }

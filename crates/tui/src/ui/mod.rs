@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use nibiru_host::{Env, file};
-use nibiru_protocol::{Folders, Notice, Piece, QuestionId, RequestId, Requests};
+use nibiru_protocol::{Delivery, Folders, Notice, Piece, QuestionId, RequestId, Requests};
 
 use crate::complete::Completer;
 use crate::editor::{Editor, History};
@@ -65,6 +65,10 @@ pub(crate) struct Ui {
     /// The newest search for paths.
     search: Option<RequestId>,
     is_leaving: bool,
+    /// How the prompt that is being sent arrives.
+    delivery: Delivery,
+    /// How many wait for their answer.
+    pub(crate) side_questions: usize,
 }
 
 impl Ui {
@@ -90,6 +94,8 @@ impl Ui {
             drawings: Vec::new(),
             search: None,
             is_leaving: false,
+            delivery: Delivery::NextStep,
+            side_questions: 0,
             options: crate::Options::default(),
             session,
             env,
@@ -106,7 +112,7 @@ impl Ui {
             transcript: &self.session.chat,
             folders: self.folders(),
             drawings: &self.drawings,
-            subagents: &self.session.subagents,
+            session: &self.session,
         }
     }
 
@@ -118,11 +124,11 @@ impl Ui {
         self.effects.push_back(Effect::Open(Box::new(screen)));
     }
 
-    /// In a worktree, the first call asks what becomes of it.
     pub(crate) fn leave(&mut self, exit: crate::Exit) {
         self.effects.push_back(Effect::Exit(Ok(exit)));
     }
 
+    /// In a worktree, the first call asks what becomes of it.
     pub(crate) fn exit(&mut self) {
         if self.options.is_attached {
             return self.leave(crate::Exit::Detached);

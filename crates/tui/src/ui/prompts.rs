@@ -27,6 +27,12 @@ impl Ui {
         self.enter(draft.text, draft.display, draft.images);
     }
 
+    pub(crate) fn submit_after_turn(&mut self) {
+        self.delivery = Delivery::AfterTurn;
+        self.submit();
+        self.delivery = Delivery::NextStep;
+    }
+
     /// As [`Self::submit`], for text that is not in the editor.
     pub(crate) fn submit_text(&mut self, text: &str) {
         let images = std::mem::take(&mut self.command_images);
@@ -37,7 +43,7 @@ impl Ui {
     pub(crate) fn submit_piped(&mut self, text: &str) {
         let prompt = Prompt { verbatim: true, ..Prompt::new(text) };
         self.sent.push(Sent { id: prompt.id.clone(), text: text.into(), images: Vec::new() });
-        self.send_prompt(prompt, None);
+        self.send_prompt(prompt, None, Delivery::NextStep);
     }
 
     /// Puts the newest waiting prompt back into the editor. Returns whether there was one.
@@ -102,15 +108,15 @@ impl Ui {
 
     /// Gives the agent a prompt, whatever it starts with.
     pub(crate) fn queue(&mut self, text: String, folded: String, images: Vec<Image>) {
-        let prompt = Prompt::new(&text);
+        let (prompt, delivery) = (Prompt::new(&text), self.delivery);
         let encoded: Vec<_> = images.iter().map(|image| BASE64_STANDARD.encode(&image.bytes)).collect();
         self.sent.push(Sent { id: prompt.id.clone(), text, images });
         if encoded.is_empty() {
-            return self.send_prompt(prompt, Some(folded));
+            return self.send_prompt(prompt, Some(folded), delivery);
         }
         self.request_in_background(PrepareImages { images: encoded }, move |ui, media| match media {
             _ if ui.sent.iter().all(|sent| sent.id != prompt.id) => {}
-            Ok(media) => ui.send_prompt(Prompt { media, ..prompt }, Some(folded)),
+            Ok(media) => ui.send_prompt(Prompt { media, ..prompt }, Some(folded), delivery),
             Err(problem) => {
                 ui.complain(format!("Nothing was sent, because an image cannot be used: {problem}"));
                 ui.give_back(&prompt.id);
@@ -118,9 +124,9 @@ impl Ui {
         });
     }
 
-    fn send_prompt(&mut self, prompt: Prompt, shown: Option<String>) {
+    fn send_prompt(&mut self, prompt: Prompt, shown: Option<String>, delivery: Delivery) {
         let id = prompt.id.clone();
-        self.try_request(Submit { prompt, shown, delivery: Delivery::NextStep }, move |ui, outcome| {
+        self.try_request(Submit { prompt, shown, delivery }, move |ui, outcome| {
             if let Err(error) = outcome {
                 ui.complain(error);
                 ui.give_back(&id);

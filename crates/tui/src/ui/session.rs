@@ -12,7 +12,15 @@ impl Ui {
     }
 
     pub(crate) fn switch(&mut self, how: Switch) {
-        self.request_in_background(SwitchSession { how }, Self::started);
+        screens::ending::confirm(self, false, move |ui| {
+            let has_moved = matches!(how, Switch::Folder(_));
+            ui.request_in_background(SwitchSession { how: how.clone() }, move |ui, outcome| {
+                if has_moved && outcome.is_ok() {
+                    screens::trust::after_move(ui);
+                }
+                ui.started(outcome);
+            });
+        });
     }
 
     /// The id that reopens the present conversation, if it is stored.
