@@ -28,7 +28,8 @@ pub(super) fn ended(result: &ResultRecord, kind: ToolKind) -> ToolCallUpdateFiel
     let text = match kind {
         // The editor can open the file, and the diff says the rest.
         ToolKind::Read | ToolKind::Edit if !result.is_error => String::new(),
-        _ => result.text_for_user(kind),
+        ToolKind::Think => result.text_for_user(nibiru_protocol::ToolKind::Delegate),
+        _ => result.text_for_user(nibiru_protocol::ToolKind::Other),
     };
     if !text.trim().is_empty() {
         content.insert(0, fenced(&text));

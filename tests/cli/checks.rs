@@ -47,7 +47,7 @@ fn a_check_runs_only_when_its_paths_changed_and_within_its_time() {
 
 #[test]
 fn a_projects_checks_need_trust() {
-    let scene = Scene::new([write("a.rs", "x"), Step::text("wrote"), write("b.rs", "x")]);
+    let scene = Scene::new([write("a.rs", "x"), Step::text("wrote"), write("test.sh", "x")]);
     scene.write(".nibiru/settings.json", json!({"checks": ["touch checked"]}).to_string());
     scene.ask("go", &[BYPASS]);
     assert!(!scene.exists("checked"));
@@ -69,11 +69,11 @@ fn with_no_checks_the_closing_line_says_whether_anything_ran() {
     let scene = Scene::new([
         write("a.rs", "x"),
         Step::text("wrote"),
-        write("b.rs", "x"),
-        Step::bash("sh -c 'exit 0'; /bin/sh b.rs"),
+        write("test.sh", "x"),
+        Step::bash("sh -c 'exit 0'; /bin/sh test.sh"),
     ]);
     assert_has(&scene.ask("go", &[BYPASS, "--verbose"]).stderr, "nothing was run to check it");
-    assert_has(&scene.ask("go", &[BYPASS, "--verbose"]).stderr, "b.rs` failed");
+    assert_has(&scene.ask("go", &[BYPASS, "--verbose"]).stderr, "test.sh` failed");
 }
 
 #[test]

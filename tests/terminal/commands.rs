@@ -79,7 +79,12 @@ fn the_reports_and_the_export_tell_what_happened() {
     let mut pty = open_with(&workspace, &["--allowedTools", "Write,Edit"]);
     pty.enter("write a note").done("Wrote it.").enter("/cost").wait("2 requests; 5.0k in");
     pty.enter("/rename Notes").enter("/add-dir ../home").asked("too?").enter("").wait("Added ~");
-    pty.enter("/diff").wait("Changes to 1 file").wait("fresh line").send("q").enter("/status").wait("Notes");
+    pty.enter("/diff")
+        .wait("This session  1 file")
+        .wait("fresh line")
+        .send("q")
+        .enter("/status")
+        .wait("Notes");
     pty.enter("/copy").until("the clipboard", |pty| pty.written().contains("\x1b]52;c;V3JvdGUgYGl0YC4=\x07"));
     pty.enter("/export chat.md")
         .wait("Saved the conversation")

@@ -107,5 +107,5 @@ fn a_small_terminal_shows_what_an_approval_is_about_and_offers_a_general_rule() 
         ".venv/bin/pytest -q tests/test_a_rather_long_name_for_a_file.py --maxfail 1 -k marker_word 2>&1",
     )]);
     let mut pty = open(&workspace);
-    pty.resize(16, 50).enter("go").asked("marker_word").wait("Bash(.venv/bin/pytest *)");
+    pty.resize(16, 50).enter("go").asked("marker_word").wait("always allow Bash(.venv/bin/pytest\n     *)");
 }

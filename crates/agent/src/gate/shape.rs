@@ -6,7 +6,6 @@ use nibiru_session::ResultRecord;
 
 use super::passed::Passed;
 use super::run::Runner;
-use crate::prompts;
 use crate::proposal::Proposal;
 use crate::scan::mask_saved_output;
 

@@ -12,6 +12,8 @@ const TASK_RUNNERS: &str = "cargo go npm pnpm yarn bun deno make gmake just task
     rails zig bazel stack cabal sbt flutter dart composer ruff ty pyrefly biome playwright hatch manage.py node cmake";
 const TASKS: &str = "test* t check* build* lint* clippy vet verify typecheck type-check compile nextest spec analyze \
     --test --build --check";
+/// The names of scripts, without their extension.
+const SCRIPTS: &str = "test tests test_* run_tests run-tests runtests check lint build";
 /// Words that may come before the program.
 const WRAPPERS: &str =
     "time timeout env nice npx bunx uvx uv poetry pipenv pdm bundle xvfb-run python* sh bash run exec";
@@ -136,8 +138,7 @@ fn is_check(simple: &Simple) -> bool {
     let task = arguments
         .iter()
         .find(|word| is_task(word) || !is_passed_over(word) && !word.starts_with('+') && **word != "clean");
-    let is_test_script =
-        program.contains('.') && (program.starts_with("test") || program.starts_with("run_tests"));
+    let is_test_script = program.split_once('.').is_some_and(|(stem, _)| listed_loosely(SCRIPTS, stem));
     listed(CHECKERS, program)
         || is_test_script
         || listed(TASK_RUNNERS, program)

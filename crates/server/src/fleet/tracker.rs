@@ -47,8 +47,8 @@ impl Tracker {
                     (Some(info.id), info.worktree, Some(info.transcript));
             }
             Event::Status(status) => {
-                (job.name, job.branch) = (status.title.or(job.name.take()), status.branch);
                 (job.model, job.cost_usd) = (Some(status.model_name()), status.cost_usd);
+                (job.name, job.branch) = (status.title.or(job.name.take()), status.branch);
             }
             Event::Switched { how: nibiru_protocol::Switch::Folder(folder), .. } => job.cwd = folder,
             Event::Queued(queued) => {

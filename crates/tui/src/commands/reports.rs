@@ -4,7 +4,7 @@ use nibiru_host::file::FileChange;
 use nibiru_protocol::request::DescribeStatus;
 use nibiru_protocol::{ModelCost, Query, Report};
 
-use crate::screen::{Pager, Sections};
+use crate::screen::Sections;
 use crate::text::{Line, Style};
 use crate::transcript::change_counts;
 use crate::ui::Ui;
