@@ -40,7 +40,7 @@ pub(crate) async fn launch(args: &Args, places: Places) -> Result<i32> {
             "nibiru: this folder is not trusted, so its own set-up is left out. Add --trust, or run nibiru here once.",
         );
     }
-    let launch = Launch { setup: &setup, arguments: options_of(args), prompt, attempts, models };
+    let launch = Launch { setup: &setup, id: None, arguments: options_of(args), prompt, attempts, models };
     let id = Fleet::new(&places).launch(launch).await?;
     writeln!(io::stdout(), "{}", crate::plain(&receipt(&id, args.session.name.as_deref())))?;
     Ok(0)
@@ -50,9 +50,13 @@ pub(crate) async fn launch(args: &Args, places: Places) -> Result<i32> {
 pub(crate) async fn host(id: &str, places: Places) -> Result<i32> {
     let fleet = Fleet::new(&places);
     let arguments = fleet.arguments(id)?;
-    let args = Args::try_parse_from(["nibiru".to_owned()].into_iter().chain(arguments.clone()));
-    let setup = args.map_err(Into::into).and_then(|args| setup::from_args(&args, places, Front::Terminal));
+    let setup = read_options(&arguments, places);
     fleet.host(id, setup, interactive::server_options(&arguments)).await.map(|()| 0)
+}
+
+pub(crate) fn read_options(arguments: &[String], places: Places) -> Result<nibiru_agent::Setup> {
+    let args = Args::try_parse_from(["nibiru"].into_iter().chain(arguments.iter().map(String::as_str)))?;
+    setup::from_args(&args, places, Front::Terminal)
 }
 
 pub(crate) fn receipt(id: &str, name: Option<&str>) -> String {

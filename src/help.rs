@@ -5,7 +5,7 @@ use clap::{Command, CommandFactory};
 use crate::args::Args;
 
 const GROUPS: [(&str, &str); 5] = [
-    ("Commands for background sessions", "agents attach logs send wait answer merge stop rm respawn"),
+    ("Commands for background sessions", "agents app attach logs send wait answer merge stop rm respawn"),
     ("Commands for past work", "sessions undo redo inspect replay usage"),
     ("Commands for your set-up", "doctor config permissions hooks mcp plugin"),
     ("Commands for models", "models login logout prompts eval"),
@@ -23,6 +23,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("--bg 'Fix the flaky test'", "Work in the background, in a worktree"),
     ("agents", "Open the dashboard"),
     ("agents --json --all", "For a script"),
+    ("app", "Open the app in your browser"),
+    ("app pair --url https://box.example.ts.net", "Print a QR code for a phone"),
     ("attach flaky", "By a part of its name"),
     ("logs 7c5d", "By the start of its id"),
     ("send 7c5d 'Add a test too'", "Give it more to do"),

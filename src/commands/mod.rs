@@ -1,6 +1,7 @@
 //! The subcommands. Each prints what another crate works out.
 
 mod acp;
+mod app;
 mod config;
 mod console;
 mod doctor;
@@ -65,6 +66,8 @@ pub(crate) enum Command {
     Agents(Box<fleet::Agents>),
     #[command(flatten)]
     Fleet(fleet::Command),
+    /// Use all your sessions from a browser or a phone
+    App(app::Options),
     /// Run a background session in this process
     #[command(hide = true)]
     Host { id: String },
@@ -99,6 +102,7 @@ impl Command {
     pub(crate) async fn run(self, places: Places) -> Result<i32> {
         match self {
             Self::Agents(options) => options.run(places).await,
+            Self::App(options) => options.run(places).await,
             Self::Fleet(command) => command.run(&places).await,
             Self::Host { id } => crate::background::host(&id, places).await,
             Self::Doctor(command) => command.run(&places),

@@ -101,9 +101,8 @@ onPage("the keyboard alone reaches each step, tab, fold and search", async (page
   assert.match(await panel(), /Cache miss: the conversation was compacted/);
   await press(page, "/");
   await page.keyboard.type("QUINCE-42");
-  assert.deepEqual([await page.locator("#found").innerText(), await page.getByRole("option").count()], ["2 steps", 2]);
-  await press(page, "Enter", "3");
-  assert.deepEqual([await step(), await page.locator("#panel mark").innerText()], ["Explore: Request 1", "quince-42"]);
+  assert.deepEqual([await page.locator("#found").innerText(), await page.getByRole("option").count()], ["1 of 2 steps", 2]);
+    assert.deepEqual([await step(), await page.locator("#panel mark").innerText()], ["Explore: Request 1", "quince-42"]);
   await press(page, "Escape", "j", "j");
   assert.match(await panel(), /denied[^]*Bash\(rm \*\)[^]*settings\.json/);
 });
@@ -149,6 +148,29 @@ for (const colorScheme of ["light", "dark"]) {
   }, { colorScheme });
 }
 
-onPage("it fits a narrow window", async (page) => {
+onPage("search goes from match to match across tabs and steps, and a reload keeps the place", async (page) => {
+  await page.getByRole("searchbox").fill("quince");
+  const places = [];
+  do {
+    places.push(`${await page.locator("#step").innerText()} ${await page.getByRole("tab", { selected: true }).innerText()} ${await page.locator("#found").innerText()}`);
+    assert.equal(await page.locator("mark.current").count(), 1);
+    await page.getByRole("button", { name: "Next match" }).click();
+  } while (!places.at(-1).includes("2 of 2"));
+  assert.match(places.join(), /Request 1 Answer 1 of 2 steps · 1\/\d.*Request 2 Diff 2 of 2 steps/);
+  const step = await page.locator("#step").innerText();
+  await page.reload();
+  assert.deepEqual([await page.locator("#step").innerText(), await page.getByRole("tab", { selected: true }).innerText()], [step, "Answer"]);
+});
+
+onPage("a row's flag is about the call that it names, and the running cost has its own axis", async (page) => {
+  assert.match(await page.getByRole("option").filter({ hasText: "refused" }).innerText(), /rm output/);
+  assert.equal(await page.locator("#cost text.axis").count(), 3);
+});
+
+onPage("it fits a narrow window, where a tap leads to the step and no file's name is cut", async (page) => {
+  await page.getByRole("option").nth(1).click();
+  await page.getByRole("tab", { name: "Answer" }).click();
+  assert.ok((await page.locator("#detail").boundingBox()).y < 200);
+  assert.ok(await page.locator("summary code").evaluate((name) => name.scrollWidth <= name.clientWidth));
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 420);
 }, { viewport: { width: 420, height: 800 } });

@@ -37,6 +37,13 @@ export class Scene {
     return scene;
   }
 
+  /** The next step. A function among them may wait, or look at the request. */
+  next(body) {
+    this.last = body;
+    const step = this.steps.shift();
+    return typeof step === "function" ? step(body) : step;
+  }
+
   write(path, text, mode) {
     mkdirSync(dirname(join(this.project, path)), { recursive: true });
     writeFileSync(join(this.project, path), text, { mode });
@@ -60,6 +67,7 @@ export class Scene {
 
   stop() {
     this.server.close();
+    this.server.closeAllConnections();
     rmSync(this.root, { recursive: true, force: true });
   }
 
@@ -67,7 +75,7 @@ export class Scene {
     const body = Buffer.concat(await request.toArray()).toString();
     if (request.method !== "POST") return response.writeHead(404).end();
     const { model, system, tools, messages } = JSON.parse(body);
-    const step = (tools?.length ? this.steps.shift() : { text: "The work so far, in short." }) ?? { text: "done" };
+    const step = (tools?.length ? await this.next(body) : { text: "The work so far, in short." }) ?? { text: "done" };
     const id = ++this.#replies;
     const blocks = [
       step.text && [{ type: "text", text: "" }, { type: "text_delta", text: step.text }],
@@ -109,7 +117,7 @@ export function launch() {
 export async function open(browser, path, options = {}) {
   const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, offline: true, ...options });
   const [page, url, troubles] = [await context.newPage(), pathToFileURL(path).href, []];
-  page.on("request", (request) => request.url() !== url && troubles.push(`request for ${request.url()}`));
+  page.on("request", (request) => request.url().split("#")[0] !== url && troubles.push(`request for ${request.url()}`));
   page.on("console", (message) => troubles.push(message.text()));
   page.on("pageerror", (error) => troubles.push(error.stack));
   page.on("dialog", (dialog) => troubles.push("dialog") && dialog.dismiss());

@@ -17,7 +17,7 @@ fn event(entry: Entry) -> Option<Event> {
         }
         Record::Reply { reply, .. } => Event::Replied(reply),
         Record::Result(mut result) | Record::Shell(mut result) => {
-            result.content.retain(|content| content.as_text().is_some());
+            result.drop_media();
             Event::CallEnded(Finished { result, structured: Value::Null })
         }
         Record::Compaction(compaction) => Event::Compacted(Compacted {

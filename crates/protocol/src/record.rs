@@ -41,6 +41,15 @@ impl ResultRecord {
     /// Starts the id of a command that the user ran with `!`.
     pub const OWN_COMMAND: &str = "own-";
 
+    /// Keeps only that there was an image or a document, which a screen can then fetch from the log.
+    pub fn drop_media(&mut self) {
+        for content in &mut self.content {
+            if let Content::Image(media) | Content::Document(media) = content {
+                media.data = String::new();
+            }
+        }
+    }
+
     pub fn text(&self) -> String {
         Content::text_of(&self.content)
     }

@@ -138,6 +138,8 @@ requests! {
     /// Starts a background session in this one's folder, and gives its id.
     StartJob { prompt: String } -> String;
     ActOnJob { id: String, action: JobAction } -> ();
+    /// Starts the app unless it runs, and gives an address that opens this session in it.
+    OpenApp -> String;
     PreviewMerge { id: String } -> MergePreview;
     /// Fails if the result would no longer be the one with this fingerprint.
     MergeJob { id: String, fingerprint: String } -> MergeOutcome;

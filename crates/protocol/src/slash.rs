@@ -26,6 +26,7 @@ impl BuiltInCommand {
 pub enum Screen {
     AddDir,
     Agents,
+    App,
     Background,
     Branch,
     Branches,

@@ -96,6 +96,24 @@ pub enum TaskState {
     Stopped,
 }
 
+impl TaskInfo {
+    /// A subagent's type, or what else it is.
+    pub fn kind(&self) -> &str {
+        self.agent_type.as_deref().unwrap_or(if self.takes_keys { "terminal" } else { "command" })
+    }
+}
+
+impl TaskState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "done",
+            Self::Failed => "failed",
+            Self::Stopped => "stopped",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subagent {
     pub id: String,

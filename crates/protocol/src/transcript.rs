@@ -226,7 +226,7 @@ impl Transcript {
         }
         if !self.is_transient {
             let mut result = Box::new(result.clone());
-            result.content.retain(|content| content.as_text().is_some());
+            result.drop_media();
             self.push(piece(result));
         }
     }

@@ -1,6 +1,6 @@
 //! The attached clients, and the view that they all follow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use nibiru_protocol::{
@@ -19,12 +19,18 @@ pub(crate) struct Caller {
 
 pub(crate) struct Clients {
     view: View,
+    /// The ids of the prompts that the session has taken.
+    prompts: HashSet<String>,
     attached: BTreeMap<ClientId, (Capabilities, UnboundedSender<Message>)>,
 }
 
 impl Clients {
     pub(crate) fn new(view: View) -> Self {
-        Self { view, attached: BTreeMap::new() }
+        Self { view, prompts: HashSet::new(), attached: BTreeMap::new() }
+    }
+
+    pub(crate) fn has_taken(&self, prompt_id: &str) -> bool {
+        self.prompts.contains(prompt_id)
     }
 
     pub(crate) fn view(&self) -> &View {
@@ -56,6 +62,17 @@ impl Clients {
 
     /// The only way that the view changes.
     pub(crate) fn publish(&mut self, event: Event) {
+        match &event {
+            Event::Queued(queued) => _ = self.prompts.insert(queued.id.clone()),
+            Event::Unqueued(id) => _ = self.prompts.remove(id),
+            Event::History(events) => {
+                let id_of = |event: &Event| {
+                    if let Event::Prompted { id, .. } = event { Some(id.clone()) } else { None }
+                };
+                self.prompts.extend(events.iter().filter_map(id_of));
+            }
+            _ => {}
+        }
         let update = Update { sequence: self.view.sequence + 1, time: Timestamp::now(), event };
         self.view.apply(&update);
         let copies = std::iter::repeat_n(update, self.attached.len());

@@ -86,6 +86,7 @@ const TABLE: &[Entry] = &[
     entry(&["logout"], "", "Sign out, or forget a stored key", Some(Screen::Logout)),
     entry(&["bg", "background"], "[prompt]", "Give the terminal back, and let the session go on", Some(Screen::Background)),
     entry(&["sessions", "dashboard"], "", "See, answer and merge all your sessions", Some(Screen::Dashboard)),
+    entry(&["app"], "", "Open this session in the browser", Some(Screen::App)),
     entry(&["stop"], "", "End this session, also if you have only attached to it", Some(Screen::Stop)),
     entry(&["exit", "quit"], "", "Leave nibiru", Some(Screen::Exit)),
 ];

@@ -116,6 +116,7 @@ impl Hub {
             Request::ListJobs(request) => self.later(caller, request, jobs::list),
             Request::StartJob(request) => self.later(caller, request, jobs::start),
             Request::ActOnJob(request) => self.later(caller, request, jobs::act),
+            Request::OpenApp(request) => self.later(caller, request, jobs::open_app),
             Request::PreviewMerge(request) => self.later(caller, request, jobs::preview),
             Request::MergeJob(request) => self.later(caller, request, jobs::merge),
 
@@ -147,6 +148,10 @@ impl Hub {
 
     fn submit(&mut self, caller: Caller, Submit { mut prompt, shown, delivery }: Submit) -> Outcome<Submit> {
         let has_screens = self.clients.capabilities(caller.client).screens;
+        // A browser sends a prompt again if its connection broke before the response.
+        if has_screens && self.clients.has_taken(&prompt.id) {
+            return Ok(());
+        }
         // A person puts a space first to send a slash as text.
         let is_text = prompt.verbatim || has_screens && !prompt.text.starts_with('/');
         let name = split_command(&prompt.text).filter(|_| !is_text).map(|(name, _)| name);

@@ -17,7 +17,7 @@ use nibiru_session::{Reader, SessionPaths, Store};
 
 pub use find::Finding;
 pub use nibiru_protocol::styled::{Row, Tone};
-pub use page::{Page, Secrets};
+pub use page::{LOOK, Page, Secrets, page_sources};
 pub use rebuild::Rebuilt;
 pub use report::Inspection;
 

@@ -23,6 +23,8 @@ const LOOK_AGAIN: Duration = Duration::from_millis(10);
 pub struct Launch<'a> {
     /// What `arguments` say.
     pub setup: &'a Setup,
+    /// Eight hex digits. `None` makes some up.
+    pub id: Option<String>,
     /// The options, without the prompt.
     pub arguments: Vec<String>,
     pub prompt: Option<String>,
@@ -38,8 +40,9 @@ pub(super) fn new_id() -> String {
 impl Fleet {
     /// Gives the task's id.
     pub async fn launch(&self, launch: Launch<'_>) -> Result<String> {
-        let Launch { setup, arguments, prompt, attempts, models } = launch;
-        let (config, task_id, places) = (Config::load(&setup.places, &setup.flags), new_id(), &setup.places);
+        let Launch { setup, id, arguments, prompt, attempts, models } = launch;
+        let (config, task_id, places) =
+            (Config::load(&setup.places, &setup.flags), id.unwrap_or_else(new_id), &setup.places);
         let may_isolate = setup.session == SessionChoice::New && setup.worktree.is_none();
         let is_wanted =
             may_isolate && (attempts > 1 || config.settings.worktree.bg_isolation == Isolation::Worktree);

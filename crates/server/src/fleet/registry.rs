@@ -59,6 +59,25 @@ impl Fleet {
         }
     }
 
+    /// Gives the list whenever it has changed, until the receiver is dropped.
+    pub fn follow(&self) -> tokio::sync::mpsc::Receiver<Vec<Job>> {
+        let (fleet, (sender, receiver)) = (self.clone(), tokio::sync::mpsc::channel(1));
+        tokio::spawn(async move {
+            let mut known = None;
+            while let Ok(room) = sender.reserve().await {
+                tokio::select! {
+                    jobs = fleet.list_unlike(known.as_ref()) => room.send(known.insert(jobs).clone()),
+                    () = sender.closed() => return,
+                }
+            }
+        });
+        receiver
+    }
+
+    pub(crate) async fn list_unlike(&self, known: Option<&Vec<Job>>) -> Vec<Job> {
+        self.wait_until(|| Some(self.list()).filter(|jobs| known != Some(jobs))).await
+    }
+
     /// `None` once it has been removed.
     pub fn job(&self, id: &str) -> Option<Job> {
         let (was_alive, record) = (self.is_alive(id), self.read(id));

@@ -29,6 +29,7 @@ fn opener(screen: nibiru_protocol::Screen) -> fn(&mut Ui, &str) {
     match screen {
         Help => screens::help::help,
         Background => session::background,
+        App => session::open_app,
         Dashboard => screens::dashboard::open,
         Stop => session::stop,
         Clear => session::clear,

@@ -105,6 +105,13 @@ pub(super) fn background(ui: &mut Ui, prompt: &str) {
     ui.leave(crate::Exit::Detached);
 }
 
+pub(super) fn open_app(ui: &mut Ui, _: &str) {
+    ui.request(nibiru_protocol::request::OpenApp, |ui, address| {
+        nibiru_host::open_browser(&address, &ui.env);
+        ui.say(format!("This address works once, within five minutes:\n{address}"));
+    });
+}
+
 pub(super) fn stop(ui: &mut Ui, _: &str) {
     if ui.options.is_attached { ui.leave(crate::Exit::Ended(0)) } else { ui.exit() }
 }

@@ -47,13 +47,14 @@ pub(crate) fn digits_of(change: &FileChange) -> usize {
     change.hunks.last().map_or(0, end).saturating_sub(1).to_string().len()
 }
 
-pub(crate) fn hunk_lines(change: &FileChange, hunk: &Hunk, limit: usize, theme: &Theme) -> Vec<DiffLine> {
+/// The first `limit` lines, with syntax colour and the changed words marked.
+pub fn hunk_lines(change: &FileChange, hunk: &Hunk, limit: usize, theme: &Theme) -> Vec<DiffLine> {
     let mut lines = read(hunk, limit, Highlighter::for_path(&change.path, theme), theme);
     mark_words(&mut lines, theme);
     lines
 }
 
-pub(crate) struct DiffLine {
+pub struct DiffLine {
     sign: char,
     number: Option<usize>,
     code: Line,
@@ -133,6 +134,11 @@ fn split_at_punctuation(word: &str) -> impl Iterator<Item = &str> {
 }
 
 impl DiffLine {
+    /// Without its sign and its number.
+    pub fn code(&self) -> &Line {
+        &self.code
+    }
+
     pub(crate) fn draw(&self, digits: usize, width: usize, theme: &Theme) -> Vec<Line> {
         self.draw_as(self.number, digits, width, theme)
     }

@@ -13,8 +13,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use diff::diff;
-pub(crate) use diff::{DiffLine, digits_of, hunk_lines};
+pub(crate) use diff::digits_of;
+pub use diff::{DiffLine, diff, hunk_lines};
 pub use highlight::{grammar_licences, highlight};
 
 use crate::text::{Line, Theme, clean};

@@ -19,7 +19,9 @@ const OUTPUT_BYTES: u64 = 64 << 10;
 
 pub(crate) fn open(ui: &mut Ui, _: &str) {
     let picker = Picker::new("Tasks", List::menu([]), |ui, task: &TaskInfo| {
-        ui.open(Pager::new(format!("{}: {}", kind(task), task.description), Watch(task.clone())).following());
+        ui.open(
+            Pager::new(format!("{}: {}", task.kind(), task.description), Watch(task.clone())).following(),
+        );
         Flow::Stay
     });
     let picker =
@@ -43,18 +45,9 @@ pub(crate) fn stop_subagents(ui: &mut Ui) {
     }
 }
 
-fn kind(task: &TaskInfo) -> &str {
-    task.agent_type.as_deref().unwrap_or(if task.takes_keys { "terminal" } else { "command" })
-}
-
 fn row(task: &TaskInfo, ui: &Ui) -> Row<TaskInfo> {
-    let state = match task.state {
-        TaskState::Running => "running",
-        TaskState::Completed => "done",
-        TaskState::Failed => "failed",
-        TaskState::Stopped => "stopped",
-    };
-    let facts = [vec![kind(task).into(), state.into()], ui.session.subagent_facts(&task.id)].concat();
+    let facts =
+        [vec![task.kind().into(), task.state.name().into()], ui.session.subagent_facts(&task.id)].concat();
     Row::new(task.clone(), &task.description).detail(facts.join(", "))
 }
 
@@ -67,7 +60,7 @@ fn command(task: &TaskInfo, key: KeyEvent, ui: &mut Ui) -> Flow {
             ui.open(super::take_over::TakeOver::new(task.clone()))
         }
         KeyCode::Char('m') if is_running && task.agent_type.is_some() => {
-            let title = format!("Message to {}", kind(task));
+            let title = format!("Message to {}", task.kind());
             ui.open(Entry::new(
                 title,
                 "It arrives at the subagent's next step.",

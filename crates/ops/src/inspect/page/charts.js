@@ -95,7 +95,9 @@ function drawStack(figure, requests, { series, format, describe, marks, trace, n
   const plot = fill(figure.querySelector(".plot"), []);
   const [width, left, top, bottom] = [plot.clientWidth, figure.id === "cost" ? 54 : 38, 8, CHART_HEIGHT - AXIS];
   const most = ceiling(requests.reduce((most, it) => Math.max(most, sum(Object.values(series), (value) => value(it))), 0));
-  const column = (width - left) / (requests.length || 1);
+  // A running total has an axis of its own, on the right.
+  const [right, final] = [width - (trace ? 46 : 0), ceiling((trace && requests.length && trace(requests.at(-1))) || 1)];
+  const column = (right - left) / (requests.length || 1);
   const gap = column > 8 ? 0.5 : 0;
   const x = (index) => near(left + index * column);
   const y = (value, most) => near(bottom - (value / most) * (bottom - top));
@@ -109,10 +111,10 @@ function drawStack(figure, requests, { series, format, describe, marks, trace, n
   };
   const where = (test, shape) => requests.map((request, index) => (test(request) ? shape(index) : "")).join("");
   const cursor = svg("rect", { class: "cursor", y: top - 1, height: bottom - top + 2, width: Math.max(column, 1), rx: 1 });
-  const final = (trace && requests.length && trace(requests.at(-1))) || 1;
   const picture = svg("svg", { width, height: CHART_HEIGHT, role: "img", "aria-label": `${figure.id} by request` },
     [0, most / 2, most].map((value) => [
-      svg("path", { class: "grid", d: `M${left} ${y(value, most)}H${width}` }),
+      trace && svg("text", { class: "total axis", x: right + 5, y: y(value, most) + 3 }, format((final * value) / most)),
+      svg("path", { class: "grid", d: `M${left} ${y(value, most)}H${right}` }),
       label(left - 5, y(value, most) + 3, format(value), "end"),
     ]),
     Object.entries(series).map(layer),
@@ -120,14 +122,14 @@ function drawStack(figure, requests, { series, format, describe, marks, trace, n
     marks === "compaction" && svg("path", { class: "break compaction", d: where((it) => it.isCompacted, (index) => `M${x(index)} 0V${bottom}`) }),
     marks === "miss" && svg("path", { class: "fill miss", d: where(isMiss, (index) => `M${x(index + 0.5) - 3} 0h6l-3 6z`) }),
     label(left, CHART_HEIGHT - 3, "request 1", "start"),
-    label(width, CHART_HEIGHT - 3, `${requests.length}`, "end"),
+    label(right, CHART_HEIGHT - 3, `${requests.length}`, "end"),
     cursor);
   fill(plot, [picture]);
   legend(figure, names);
 
   let current;
   const tell = (request) => fill(figure.querySelector("output"), [request && `#${request.number} · ${describe(request)}`]);
-  const under = (event) => requests[Math.max(Math.floor((event.clientX - picture.getBoundingClientRect().left - left) / column), 0)];
+  const under = (event) => requests[Math.min(Math.max(Math.floor((event.clientX - picture.getBoundingClientRect().left - left) / column), 0), requests.length - 1)];
   picture.onclick = (event) => under(event) && choose(under(event));
   picture.onpointermove = (event) => tell(under(event) ?? current);
   picture.onpointerleave = () => tell(current);
@@ -152,7 +154,7 @@ function drawCharts({ name, requests }, choose) {
     cost: {
       series: { model: (request) => request.cost_usd },
       trace: (request) => request.spent,
-      names: { model: "Each request", total: `Running total, to ${dollars(requests.at(-1)?.spent ?? 0)}` },
+      names: { model: "Each request (left)", total: "Running total (right)" },
       format: (usd) => `$${+usd.toPrecision(2)}`,
       describe: (request) => dollars(request.cost_usd),
     },

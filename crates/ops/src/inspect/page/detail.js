@@ -4,6 +4,8 @@ const TABS = ["Diff", "Request", "Answer"];
 /** A longer text stays folded, unless the search matches it. */
 const UNFOLDED_CHARS = 1500;
 const SHOWN_AT_ONCE = 100;
+/** With more changed files than this, each starts as one line. */
+const OPEN_DIFFS = 3;
 const STOPS = {
   output_limit: "The reply reached the output limit.",
   window_full: "The reply filled the window.",
@@ -71,15 +73,16 @@ function hookFact(hook, pattern) {
   return [hook.event, " ", html("code", "", marked(hook.handler, pattern)), ": ", outcome, rest];
 }
 
-function changeFold(change, pattern) {
+function changeFold(change, pattern, mayOpen) {
   const tone = (line) => ({ "+": "good", "-": "bad", "@": "dim" })[line[0]];
   const size = html("span", "", html("span", "good", `+${change.added} `), html("span", "bad", `−${change.removed}`));
   const head = [html("span", "", change.kind), html("code", "clip", marked(change.path, pattern)), size];
   const lines = () => change.diff.split("\n").map((line) => html("div", tone(line), marked(line, pattern)));
-  return fold(head, Boolean(pattern?.test(change.diff)) || change.diff.length <= UNFOLDED_CHARS, () => html("pre", "", lines()));
+  return fold(head, Boolean(pattern?.test(change.diff)) || (mayOpen && change.diff.length <= UNFOLDED_CHARS), () => html("pre", "", lines()));
 }
 
-function callCard(call, agent, pattern, choose) {
+function callCard(call, agent, pattern, choose, mayOpen) {
+  const isMany = call.changes.length > OPEN_DIFFS;
   const fact = (tone, name, ...text) => [html("dt", tone, name), html("dd", "", text)];
   const hooks = (isAfter) => call.hooks.filter((it) => it.event.startsWith("Post") === isAfter).map((it) => fact("", "hook", hookFact(it, pattern)));
   const verdict = ({ input, parts, settled, allowed }) => [
@@ -88,9 +91,9 @@ function callCard(call, agent, pattern, choose) {
     settled && fact(allowed ? "good" : "bad", "settled", marked(settled, pattern)),
   ].flat();
   const subagent = data.agents.find((it) => it.id && it.id === call.subagent?.id)?.requests[0];
-  const text = (name, index, mayOpen) => {
+  const text = (name, index, isOpen) => {
     const part = agent.parts[index];
-    return part && textFold([html("span", "clip", name), html("span", "dim", `~${tokens(part.tokens)}`)], part.text, pattern, mayOpen);
+    return part && textFold([html("span", "clip", name), html("span", "dim", `~${tokens(part.tokens)}`)], part.text, pattern, isOpen);
   };
   const outcome = { ok: "", failed: "failed", refused: "not run", unfinished: "no result" }[call.outcome];
   return html("article", "call",
@@ -101,13 +104,14 @@ function callCard(call, agent, pattern, choose) {
       subagent && fact("", "subagent", button(`Go to ${subagent.agent.name}`, () => choose(subagent)))),
     text("input", call.input, false),
     text("output", call.output, !call.changes.length),
-    paged(call.changes, (change) => changeFold(change, pattern)));
+    isMany && html("p", "dim overview", `${count(call.changes.length, "file")}, +${sum(call.changes, (it) => it.added)} −${sum(call.changes, (it) => it.removed)}`),
+    paged(call.changes, (change) => changeFold(change, pattern, !isMany && mayOpen)));
 }
 
 function answerView({ agent, stop, error, reasoning, answer, calls }, pattern, choose) {
   const trouble = stop ? STOPS[stop] ?? (stop.refused && `The model refused: ${stop.refused.explanation}`) : error ?? "The log holds no reply.";
   const said = [reasoning, answer].filter((index) => index !== null).map((index) => partFold(agent.parts[index], pattern, { mayOpen: true }));
-  return [trouble && notice("bad", trouble), said, calls.map((call) => callCard(call, agent, pattern, choose))];
+  return [trouble && notice("bad", trouble), said, calls.map((call) => callCard(call, agent, pattern, choose, sum(calls, (it) => it.changes.length) <= OPEN_DIFFS))];
 }
 
 function otherView(step, pattern) {
@@ -137,6 +141,13 @@ function drawDetail({ step, tab, pattern }, choose, chooseTab) {
     [diffView, requestView, answerView][tab](step, pattern, choose),
   ]);
   panel.scrollTop = 0;
-  const match = panel.querySelector("mark");
-  if (match) panel.scrollTop = match.getBoundingClientRect().top - panel.getBoundingClientRect().top - panel.clientHeight / 2;
+}
+
+/** Gives how many matches the panel has. A negative `index` counts from the end. */
+function showMatch(index) {
+  const [panel, marks] = [byId("panel"), [...byId("panel").querySelectorAll("mark")]];
+  const match = marks.at(index);
+  for (const mark of marks) mark.className = mark === match ? "current" : "";
+  if (match) panel.scrollTop += match.getBoundingClientRect().top - panel.getBoundingClientRect().top - panel.clientHeight / 2;
+  return marks.length;
 }

@@ -1,6 +1,6 @@
 // What is chosen, and the keys and clicks that change it.
 
-const view = { step: data.agents[0].requests[0] ?? steps[0], tab: 0, shown: steps, pattern: null };
+const view = { step: data.agents[0].requests[0] ?? steps[0], tab: 0, shown: steps, pattern: null, match: 0, matches: 0 };
 let [moveTimeline, moveCharts, charted] = [];
 
 function draw() {
@@ -13,21 +13,52 @@ function draw() {
   drawList(view, choose);
 }
 
-function choose(step) {
-  if (!step) return;
-  view.step = step;
-  // A search leads to the tab that has the match.
-  if (view.pattern && step.type === "request") {
-    const has = [holds(partTexts(step.agent, step.added), view.pattern), true, holds(answerTexts(step), view.pattern)];
-    if (!has[view.tab] && has[2 - view.tab]) view.tab = 2 - view.tab;
-  }
-  draw();
-  drawDetail(view, choose, chooseTab);
+/** The tabs that have a match. The request repeats what earlier steps have added, so it is not searched. */
+function tabsWithMatch(step) {
+  if (!view.pattern || step.type !== "request") return [view.tab];
+  const tabs = [0, 2].filter((tab) => holds(tab ? answerTexts(step) : partTexts(step.agent, step.added), view.pattern));
+  return tabs.length ? tabs : [view.tab];
 }
 
-function chooseTab(tab) {
+function choose(step, isBackwards = false) {
+  if (!step) return;
+  view.step = step;
+  const tabs = tabsWithMatch(step);
+  draw();
+  chooseTab(tabs.at(isBackwards ? -1 : 0), isBackwards);
+}
+
+function chooseTab(tab, isBackwards = false) {
   view.tab = (tab + TABS.length) % TABS.length;
-  if (view.step) drawDetail(view, choose, chooseTab);
+  if (!view.step) return;
+  drawDetail(view, choose, chooseTab);
+  view.matches = showMatch(0);
+  goToMatch(isBackwards ? Math.max(view.matches - 1, 0) : 0);
+  const place = `${steps.indexOf(view.step)}-${view.tab}`;
+  if (window.parent === window) history.replaceState(null, "", `#${place}`);
+  else window.parent.postMessage(place, "*");
+}
+
+function goToMatch(index) {
+  showMatch((view.match = index));
+  const where = `${view.shown.indexOf(view.step) + 1} of ${count(view.shown.length, "step")}`;
+  fill(byId("found"), [view.pattern && (view.shown.length ? joined(where, view.matches > 1 && `${index + 1}/${view.matches}`) : "No match")]);
+}
+
+/** Through this tab, then this step's other one, and then on to the next step. */
+function nextMatch(by) {
+  if (!view.pattern || !view.shown.length) return;
+  if (view.match + by >= 0 && view.match + by < view.matches) return goToMatch(view.match + by);
+  const tab = tabsWithMatch(view.step).find((it) => (it - view.tab) * by > 0);
+  if (tab !== undefined) return chooseTab(tab, by < 0);
+  choose(view.shown.at((view.shown.indexOf(view.step) + by) % view.shown.length), by < 0);
+}
+
+/** From a reload, or from a link to a call. */
+function takePlace(place) {
+  const [, step, tab] = /^(\d+)-([0-2])$/.exec(place) ?? [];
+  const ofCall = place && steps.find((it) => it.calls?.some((call) => call.id === place));
+  [view.step, view.tab] = ofCall ? [ofCall, 2] : [steps[step] ?? view.step, Number(tab ?? 0)];
 }
 
 function move(by) {
@@ -36,7 +67,6 @@ function move(by) {
 
 function find() {
   Object.assign(view, search(byId("search").value));
-  fill(byId("found"), [view.pattern && count(view.shown.length, "step")]);
   choose(view.pattern ? view.shown[0] ?? view.step : view.step);
 }
 
@@ -55,6 +85,8 @@ const KEYS = {
   j: () => move(1),
   k: () => move(-1),
   m: nextMiss,
+  n: () => nextMatch(1),
+  N: () => nextMatch(-1),
   t: switchTheme,
   1: () => chooseTab(0),
   2: () => chooseTab(1),
@@ -77,7 +109,7 @@ const ARROWS = {
   ArrowLeft: () => chooseTab(view.tab - 1),
   ArrowRight: () => chooseTab(view.tab + 1),
 };
-const SEARCH_KEYS = { Escape: KEYS.Escape, ArrowDown: KEYS.j, ArrowUp: KEYS.k, Enter: () => byId("list").focus() };
+const SEARCH_KEYS = { Escape: KEYS.Escape, ArrowDown: KEYS.j, ArrowUp: KEYS.k, Enter: (event) => nextMatch(event.shiftKey ? -1 : 1) };
 
 document.onkeydown = (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
@@ -85,7 +117,7 @@ document.onkeydown = (event) => {
   const action = target === byId("search") ? SEARCH_KEYS[key] : KEYS[key] ?? (byId("panel").contains(target) ? null : ARROWS[key]);
   if (!action) return;
   event.preventDefault();
-  action();
+  action(event);
 };
 
 function drawHeader() {
@@ -110,11 +142,14 @@ function drawHeader() {
 
 byId("search").oninput = find;
 byId("theme").onclick = switchTheme;
+byId("later").onclick = KEYS.n;
+byId("earlier").onclick = KEYS.N;
 byId("list").onscroll = () => drawRows(view, choose);
 window.onresize = () => {
   [moveTimeline, charted] = [];
   draw();
 };
 drawHeader();
+takePlace(location.hash.slice(1) || data.place);
 if (view.step) choose(view.step);
 else draw();

@@ -17,7 +17,9 @@ use super::report::Inspection;
 use crate::Masker;
 
 const BODY: &str = include_str!("body.html");
-const STYLE: &str = include_str!("page.css");
+/// The colours and fonts that the app uses too.
+pub const LOOK: &str = include_str!("look.css");
+const STYLE: &str = concat!(include_str!("look.css"), include_str!("page.css"));
 const SCRIPT: &str = concat!(
     include_str!("text.js"),
     include_str!("session.js"),
@@ -43,8 +45,18 @@ pub struct Page {
     pub masked: Option<usize>,
 }
 
+/// What a content security policy must list for the page's style and its script.
+pub fn page_sources() -> [String; 2] {
+    [STYLE, SCRIPT].map(|text| format!("'sha256-{}'", STANDARD.encode(Sha256::digest(text))))
+}
+
 impl Inspection {
     pub fn page(&self, secrets: Secrets<'_>) -> Result<Page> {
+        self.page_at(secrets, "")
+    }
+
+    /// `place` is a call's id, or what the page has reported as its place.
+    pub fn page_at(&self, secrets: Secrets<'_>, place: &str) -> Result<Page> {
         let (mut data, mut masked) = (serde_json::to_value(self)?, None);
         if let Secrets::Masked(config) = secrets {
             let mut masker = Masker::new(config)?;
@@ -52,10 +64,11 @@ impl Inspection {
             masked = Some(masker.count);
             data["masked"] = masked.into();
         }
+        data["place"] = place.into();
         let data = data.to_string().replace('<', "\\u003c");
-        let [style, script] = [STYLE, SCRIPT].map(|text| STANDARD.encode(Sha256::digest(text)));
+        let [style, script] = page_sources();
         let policy = format!(
-            "default-src 'none'; img-src data:; style-src 'sha256-{style}'; script-src 'sha256-{script}'; \
+            "default-src 'none'; img-src data:; style-src {style}; script-src {script}; \
              base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
         );
         let html = format!(
