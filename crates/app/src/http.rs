@@ -83,16 +83,18 @@ pub async fn serve(listener: TcpListener, places: Places, read_options: ReadOpti
     .await
 }
 
-/// Turns away other sites' pages, and names that somebody has pointed at this machine.
-async fn guard(State(door): State<Arc<Door>>, mut request: Request, next: Next) -> Response {
+/// Where the request comes from, unless that is another site's page, or a name that somebody has pointed at this machine.
+fn own_origin(door: &Door, request: &Request) -> Option<String> {
     let named =
         |name: HeaderName| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let is_a_file =
         request.method() == Method::GET && FILES.iter().any(|(path, ..)| *path == request.uri().path());
-    let origin = named(header::HOST).and_then(|host| door.app.access.origin_for(host));
-    let mut response = match origin
-        .filter(|origin| named(header::ORIGIN).map_or(is_a_file, |from| from == origin))
-    {
+    let origin = door.app.access.origin_for(named(header::HOST)?)?;
+    named(header::ORIGIN).map_or(is_a_file, |from| from == origin).then_some(origin)
+}
+
+async fn guard(State(door): State<Arc<Door>>, mut request: Request, next: Next) -> Response {
+    let mut response = match own_origin(&door, &request) {
         Some(origin) => {
             request.extensions_mut().insert(Origin(origin));
             next.run(request).await
