@@ -1,4 +1,4 @@
-// Times `nibiru inspect` and its page on real sessions of 500 and 2,000 steps. Run by `.ci/page NIBIRU --measure`.
+// Times `nibiru inspect` and its page on real sessions of 500 and 2,000 steps. Run by `.ci/app NIBIRU --measure`.
 
 import { statSync } from "node:fs";
 

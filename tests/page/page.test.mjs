@@ -1,4 +1,4 @@
-// The page of `nibiru inspect --html`, as a person meets it. Run by `.ci/page`.
+// The page of `nibiru inspect --html`, as a person meets it. Run by `.ci/app`.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

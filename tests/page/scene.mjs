@@ -1,4 +1,4 @@
-// A throw-away project, a scripted model on loopback, the real nibiru, and Chromium. `.ci/page` sets the variables.
+// A throw-away project, a scripted model on loopback, the real nibiru, and Chromium. `.ci/app` sets the variables.
 
 import { execFile } from "node:child_process";
 import { once } from "node:events";
