@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use nibiru_host::file::FileChange;
+use nibiru_host::platform::Canonical;
 use nibiru_host::{file, lock};
 use nibiru_policy::Effect;
 use nibiru_protocol::Buffer;
@@ -50,7 +51,7 @@ impl KnownVersions {
     fn is_unsaved(&self, buffer: &Buffer, on_disk: &str) -> bool {
         let mut stored = lock(&self.stored);
         stored.insert(version(&buffer.path, on_disk));
-        let real = buffer.path.canonicalize().unwrap_or_else(|_| buffer.path.clone());
+        let real = buffer.path.canonical().unwrap_or_else(|_| buffer.path.clone());
         !stored.contains(&version(&buffer.path, &buffer.text)) && !lock(&self.overtaken).contains(&real)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use nibiru_config::{Config, Memory, Scope, SettingsFile};
 use nibiru_host::lock;
+use nibiru_host::platform::Canonical;
 use nibiru_host::snapshot::Snapshots;
 use nibiru_policy::{Mode, Origin, Permission, Policy, Rule, SandboxSettings};
 use nibiru_protocol::{Destination, PermissionUpdate, PermissionsReport, Refusal, RuleInfo};
@@ -219,7 +220,7 @@ impl Permissions {
             |rules: &[String]| rules.iter().map(|rule| Rule::parse(rule)).collect::<Result<Vec<_>, _>>();
         let real_folder = |path: PathBuf| {
             let path = nibiru_host::file::located(path, &places.start, &places.home);
-            let real = path.canonicalize().ok().filter(|path| path.is_dir());
+            let real = path.canonical().ok().filter(|path| path.is_dir());
             real.ok_or_else(|| format!("{} is not a folder.", path.display()))
         };
         match update {

@@ -34,7 +34,7 @@ impl Proposal {
 
     pub(crate) fn command(&self) -> Option<&str> {
         self.effects.iter().find_map(|effect| match effect {
-            Effect::Command { text, .. } | Effect::PowerShell { text } => Some(text.as_str()),
+            Effect::Command { text, .. } | Effect::PowerShell { text, .. } => Some(text.as_str()),
             _ => None,
         })
     }

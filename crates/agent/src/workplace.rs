@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use nibiru_config::Config;
 use nibiru_host::file::located;
+use nibiru_host::platform::Canonical;
 use nibiru_host::worktree::{Lease, Maker, Worktree};
 use nibiru_protocol::WorktreeChoice;
 use nibiru_session::{Entry, Record, SessionPaths, Skim};
@@ -107,7 +108,7 @@ impl Workplace {
         let places = &setup.places;
         self.lease.cover(&places.start).await;
         for dir in &setup.flags.add_dirs {
-            if let Ok(folder) = located(dir, &places.start, &places.home).canonicalize() {
+            if let Ok(folder) = located(dir, &places.start, &places.home).canonical() {
                 self.lease.cover(&folder).await;
             }
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use nibiru_config::{BaseRef, Config, HookEvent};
 use nibiru_host::Env;
+use nibiru_host::platform::Canonical;
 use nibiru_host::process::{self, End, Spec};
 use nibiru_host::worktree;
 use nibiru_host::worktree::{Lease, Maker, Options, Unused, Work, Worktree};
@@ -39,7 +40,7 @@ impl OpenWorktree {
         let hook = run_worktree_hook(config, HookEvent::WorktreeCreate, &hook_fields, json!({"name": name}));
         if let Some(printed) = hook.await? {
             let no_folder = "the WorktreeCreate hook did not print a folder";
-            let path = places.start.join(&printed).canonicalize().ok().filter(|_| !printed.is_empty());
+            let path = places.start.join(&printed).canonical().ok().filter(|_| !printed.is_empty());
             let worktree = Worktree {
                 path: path.ok_or(no_folder)?,
                 name: name.to_owned(),

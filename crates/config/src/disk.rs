@@ -1,6 +1,6 @@
 //! Reading, changing and watching files, with failures as problems.
 
-use nibiru_host::platform::{self, Stamp};
+use nibiru_host::platform::{self, Stat};
 use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -60,7 +60,7 @@ pub(crate) fn update<R>(
 
 /// Files and folders as they were just before they were read. One that was missing is watched too.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Watch(HashMap<PathBuf, Option<Stamp>>);
+pub(crate) struct Watch(HashMap<PathBuf, Option<Stat>>);
 
 impl Watch {
     /// Returns whether the path exists.
@@ -90,7 +90,8 @@ impl Watch {
         for _ in 0..MAX_WALKED_ENTRIES {
             let Some(path) = pending.pop() else { return files };
             match path.metadata() {
-                Ok(folder) if folder.is_dir() && !folders.insert(platform::stamp(&folder).id) => {}
+                Ok(folder)
+                    if folder.is_dir() && platform::stat(&path).is_ok_and(|it| !folders.insert(it.id)) => {}
                 Ok(folder) if folder.is_dir() => pending.extend(self.list(&path).into_iter().rev()),
                 _ if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md")) && self.add(&path) => {
                     files.push(path)
@@ -117,10 +118,9 @@ impl Watch {
 
 /// Whether the file was last written, moved or made before this second. No program can set that time back.
 pub(crate) fn changed_before(path: &Path, second: i64) -> bool {
-    stamp(path).is_some_and(|stamp| stamp.changed_ns < i128::from(second) * 1_000_000_000)
+    stamp(path).is_some_and(|stamp| stamp.changed_ns < second.saturating_mul(1_000_000_000))
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
-    let file = path.metadata().ok()?;
-    Some(platform::stamp(&file))
+fn stamp(path: &Path) -> Option<Stat> {
+    platform::stat(path).ok()
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nibiru_host::Env;
+use nibiru_host::platform::Canonical;
 use nibiru_policy::normalize;
 
 use crate::{Problem, Scope, disk};
@@ -36,7 +37,9 @@ impl Places {
     pub fn find(env: &Env, start: &Path) -> Result<Self, Problem> {
         let start = real(start);
         let folder = |name: &str| env.path(name).map(|path| real(&start.join(path)));
-        let home = folder("HOME")
+        let home = env
+            .home()
+            .map(|path| real(&start.join(path)))
             .or_else(|| folder("NIBIRU_HOME"))
             .ok_or_else(|| Problem::new("HOME", "is not set; set it, or NIBIRU_HOME, to a folder"))?;
         let claude_dir = folder("CLAUDE_CONFIG_DIR");
@@ -145,7 +148,7 @@ pub(crate) fn folders_in(dir: &Path) -> [PathBuf; 2] {
 
 /// With symlinks resolved, if the path exists.
 pub(crate) fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| normalize(path))
+    path.canonical().unwrap_or_else(|_| normalize(path))
 }
 
 /// The main checkout must name the worktree in turn, or any folder could borrow its trust with a `.git` file.

@@ -1,5 +1,6 @@
 //! The environment as a value, read once at the edge so that no test sees the machine's own.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
@@ -15,11 +16,16 @@ impl Env {
 
     /// An empty value counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+        self.0.get(&*key(OsStr::new(name)))?.to_str().filter(|value| !value.is_empty())
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
+        self.0.get(&*key(OsStr::new(name))).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    /// Git Bash sets `HOME`, but Claude Code's files are under `USERPROFILE` all the same.
+    pub fn home(&self) -> Option<PathBuf> {
+        self.path("USERPROFILE").filter(|_| cfg!(windows)).or_else(|| self.path("HOME"))
     }
 
     pub fn number(&self, name: &str) -> Option<u64> {
@@ -32,11 +38,11 @@ impl Env {
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
-        self.0.insert(name.into(), value.into());
+        self.0.insert(key(&name.into()).into_owned(), value.into());
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.remove(OsStr::new(name));
+        self.0.remove(&*key(OsStr::new(name)));
     }
 
     /// The variables whose names and values are valid UTF-8.
@@ -51,9 +57,14 @@ impl Env {
     }
 }
 
+/// Windows ignores the case of names, and usually spells one `Path`.
+fn key(name: &OsStr) -> Cow<'_, OsStr> {
+    if cfg!(windows) { name.to_ascii_uppercase().into() } else { name.into() }
+}
+
 impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Env {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        Self(pairs.into_iter().map(|(name, value)| (key(&name.into()).into_owned(), value.into())).collect())
     }
 }
 

@@ -14,12 +14,20 @@ pub mod sandbox;
 mod secret_input;
 pub mod signals;
 pub mod snapshot;
+#[cfg_attr(unix, path = "socket/unix.rs")]
+#[cfg_attr(windows, path = "socket/windows.rs")]
 pub mod socket;
 pub mod stdin;
 #[doc(hidden)]
+#[cfg_attr(unix, path = "stdout/unix.rs")]
+#[cfg_attr(windows, path = "stdout/windows.rs")]
 pub mod stdout;
+#[cfg_attr(unix, path = "terminal/unix.rs")]
+#[cfg_attr(windows, path = "terminal/windows.rs")]
 pub mod terminal;
 pub mod time;
+#[cfg(windows)]
+mod win32;
 pub mod worktree;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,11 +1,9 @@
 //! Reads a line that must not show on the terminal.
 
-use std::io::{self, BufRead, IsTerminal, Read};
-
-use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
+use std::io::{self, IsTerminal, Read};
 
 const MAX_PIPED_BYTES: u64 = 64 << 10;
-const CTRL_C: u8 = 3;
+pub(crate) const CTRL_C: u8 = 3;
 
 /// All that is piped in, or one line that is typed. On a terminal, `prompt` is called once typing no longer shows, and Ctrl+C gives `None`.
 pub fn read_secret(prompt: impl FnOnce()) -> io::Result<Option<String>> {
@@ -18,16 +16,6 @@ pub fn read_secret(prompt: impl FnOnce()) -> io::Result<Option<String>> {
         }
         return Ok(Some(crate::file::decode(&bytes).trim().into()));
     }
-    let usual = tcgetattr(&stdin)?;
-    let mut hidden = usual.clone();
-    // Ctrl+C ends the line instead of the process, so that the echo is always switched back on.
-    hidden.local_modes -= LocalModes::ECHO | LocalModes::ISIG;
-    hidden.local_modes |= LocalModes::ECHONL;
-    hidden.special_codes[SpecialCodeIndex::VEOL] = CTRL_C;
-    tcsetattr(&stdin, OptionalActions::Now, &hidden)?;
-    prompt();
-    let line = stdin.lock().fill_buf().map(<[u8]>::to_vec);
-    tcsetattr(&stdin, OptionalActions::Now, &usual)?;
-    let line = line?;
+    let line = crate::terminal::read_unseen(prompt)?;
     Ok((!line.contains(&CTRL_C)).then(|| String::from_utf8_lossy(&line).trim().into()))
 }

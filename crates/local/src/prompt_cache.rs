@@ -27,10 +27,9 @@ pub(crate) struct PromptCache {
 
 impl PromptCache {
     pub(crate) fn new(folder: &Path, weights: &Path) -> Self {
-        let stamp = weights
-            .metadata()
-            .ok()
-            .map(|file| (platform::stamp(&file).id.inode, file.len(), file.modified().ok()));
+        let stamp = weights.metadata().ok().map(|file| {
+            (platform::stat(weights).map_or(0, |it| it.id.inode), file.len(), file.modified().ok())
+        });
         Self { folder: folder.to_owned(), weights: format!("{VERSION} {stamp:?}") }
     }
 
@@ -55,7 +54,7 @@ impl PromptCache {
         let io = Fault::io(&self.folder);
         let draft = tempfile::NamedTempFile::new_in(&self.folder).map_err(&io)?.into_temp_path();
         safetensors::save(&tensors, &draft)?;
-        File::open(&draft).and_then(|file| file.sync_all()).map_err(&io)?;
+        File::options().write(true).open(&draft).and_then(|file| file.sync_all()).map_err(&io)?;
         draft.persist(self.folder.join(FILE_NAME)).map_err(|failure| io(failure.error))
     }
 

@@ -18,7 +18,7 @@ pub fn explain(config: &Config, mode: Mode, sandbox: SandboxSupport, call: &str)
         "Bash" => {
             ("command", Effect::Command { text: subject.into(), cwd: start.clone(), leave_sandbox: false })
         }
-        "PowerShell" => ("command", Effect::PowerShell { text: subject.into() }),
+        "PowerShell" => ("command", Effect::PowerShell { text: subject.into(), cwd: start.clone() }),
         "Read" | "Grep" | "Glob" => ("file_path", Effect::Read(path())),
         "Edit" | "Write" | "NotebookEdit" => ("file_path", Effect::Write(path())),
         "WebFetch" => ("url", fetch(subject).ok_or_else(malformed)?),

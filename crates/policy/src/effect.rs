@@ -25,9 +25,10 @@ pub enum Effect {
         cwd: PathBuf,
         leave_sandbox: bool,
     },
-    /// Runs a PowerShell command line, which is never taken for read-only.
+    /// Runs a PowerShell command line.
     PowerShell {
         text: String,
+        cwd: PathBuf,
     },
     /// Types these lines into a running program, which is confined in this way.
     Keys {

@@ -15,6 +15,7 @@ mod off_limits;
 mod path_pattern;
 mod paths;
 mod policy;
+mod powershell;
 mod programs;
 mod protected;
 mod repository;

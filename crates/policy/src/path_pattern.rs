@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use nibiru_host::platform::windows_path;
+
 use crate::paths::{Resolved, both_names, normalize};
 use crate::wildcard::NamePattern;
 use crate::{Behavior, Setup};
@@ -24,13 +26,20 @@ enum Segment {
 
 impl PathPattern {
     pub(crate) fn new(pattern: &str, anchor: &Path, behavior: Behavior, setup: &Setup) -> Self {
+        let pattern = &if cfg!(windows) { windows_path::rule_pattern(pattern) } else { pattern.into() };
         let restricts = behavior != Behavior::Allow;
-        let (anchor, rest, may_float) = match pattern {
+        let (drives, on_a_drive) = if cfg!(windows) && pattern.starts_with("//") {
+            windows_path::rule_roots(pattern)
+        } else {
+            Default::default()
+        };
+        let (anchor, rest, may_float) = match pattern.as_str() {
+            _ if let [first, ..] = &drives[..] => (Path::new(first), on_a_drive, false),
             "~" => (&*setup.places.home, "", false),
             _ if pattern.starts_with("~/") => (&*setup.places.home, &pattern[2..], false),
-            _ if pattern.starts_with("//") => (Path::new("/"), pattern, false),
-            _ if pattern.starts_with('/') => (anchor, pattern, false),
-            _ => (&*setup.places.start, pattern, restricts || !pattern.starts_with("./")),
+            _ if pattern.starts_with("//") => (Path::new("/"), &**pattern, false),
+            _ if pattern.starts_with('/') => (anchor, &**pattern, false),
+            _ => (&*setup.places.start, &**pattern, restricts || !pattern.starts_with("./")),
         };
         let mut parts: Vec<&str> = rest.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         let floats = match parts.as_slice() {
@@ -52,10 +61,11 @@ impl PathPattern {
         let mut bases: Vec<PathBuf> = both_names(anchor).iter().map(|anchor| extend(anchor)).collect();
         // A link above the last plain name is the system's business, as `/tmp` is on macOS.
         let resolved = Resolved::new(&extend(anchor));
-        bases.push(if restricts || anchor == Path::new("/") { resolved.real } else { extend(anchor) });
+        bases.push(if restricts || anchor.parent().is_none() { resolved.real } else { extend(anchor) });
         if restricts && may_float && parts.first() == Some(&"**") {
             bases.extend(setup.working_directories.iter().flat_map(|folder| both_names(folder)));
         }
+        bases.extend(drives.iter().map(|drive| extend(drive.as_ref())));
         bases.sort();
         bases.dedup();
         let segment = |part: &&str| {

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
+use nibiru_host::platform::{self, Canonical};
+
 /// The system gives up on a path after this many links.
 const MAX_LINKS: usize = 40;
 
@@ -19,8 +21,9 @@ pub(crate) struct Resolved {
 
 impl Resolved {
     pub(crate) fn new(path: &Path) -> Self {
+        let path = &*platform::native(path);
         let mut names = vec![normalize(path)];
-        let (mut real, mut entry) = (PathBuf::from("/"), None);
+        let (mut real, mut entry) = (root_of(path), None);
         let (mut rest, mut missing) = (reversed_parts(path), None::<PathBuf>);
         while let Some(part) = rest.pop() {
             if part == ".." {
@@ -29,20 +32,29 @@ impl Resolved {
             }
             real.push(part);
             // Nothing lies below what is missing.
-            if missing.as_ref().is_some_and(|missing| real.starts_with(missing)) {
+            if missing.as_ref().is_some_and(|missing| real.starts_with(missing))
+                || platform::hazard(&real).is_some()
+            {
                 continue;
             }
             let link = real.read_link();
             missing =
                 link.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound).then(|| real.clone());
-            let Some(target) = link.ok().filter(|_| names.len() <= MAX_LINKS) else { continue };
+            let Some(target) = link.ok().filter(|_| names.len() <= MAX_LINKS) else {
+                // The disk knows its case, and the long form of a name such as `PROGRA~1`.
+                if platform::IGNORES_CASE && !real.is_symlink() {
+                    real = real.canonical().unwrap_or(real);
+                }
+                continue;
+            };
+            let target = platform::native(&target);
             if rest.is_empty() {
                 entry.get_or_insert_with(|| real.clone());
             }
             names.push(normalize(&rest.iter().rev().fold(real.clone(), |path, part| path.join(part))));
             real.pop();
-            if target.is_absolute() {
-                real = "/".into();
+            if target.has_root() {
+                real = root_of(&real.join(&target));
             }
             rest.extend(reversed_parts(&target));
         }
@@ -70,6 +82,11 @@ impl Resolved {
     pub(crate) fn is_under(&self, folder: &Path) -> bool {
         self.real.starts_with(folder) && !self.names.iter().any(|name| name.starts_with("/proc"))
     }
+}
+
+fn root_of(path: &Path) -> PathBuf {
+    let root = path.components().take_while(|part| matches!(part, Component::Prefix(_)));
+    root.chain([Component::RootDir]).collect()
 }
 
 fn reversed_parts(path: &Path) -> Vec<OsString> {

@@ -116,7 +116,7 @@ impl Policy {
                             || matcher.fit(step, action.tool) > Fit::No
                     })
             }
-            (Effect::PowerShell { text }, _) => judge::powershell_restricted(&matcher, text),
+            (Effect::PowerShell { text, .. }, _) => judge::powershell_restricted(&matcher, text),
             _ => matcher.covers_effect(effect),
         };
         matcher.covers_call(action) || is_addressed && action.effects.iter().any(matches_effect)

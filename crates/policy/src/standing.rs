@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use nibiru_host::platform;
+
 use crate::Behavior;
 use crate::matcher::{Matcher, Scope};
 use crate::paths::Resolved;
@@ -40,6 +42,11 @@ impl Compiled {
         }
         if let Some(rule) = self.path_rule(Behavior::Ask, path, writes, tool) {
             return Standing::Asked(format!("{} matches", rule.permission));
+        }
+        // A project may be on another machine itself.
+        if let Some(hazard) = path.names.iter().find_map(|name| platform::hazard(name)).filter(|_| !is_inside)
+        {
+            return Standing::Asked(hazard.into());
         }
         if is_granted {
             return Standing::Granted;
@@ -119,13 +126,16 @@ impl Compiled {
         path.names.iter().any(|name| match name.strip_prefix(&self.home) {
             Ok(rest) => {
                 let first = rest.iter().next().map_or(".".into(), |first| first.to_string_lossy());
-                (first.starts_with('.') || first == "Library")
+                (first.starts_with('.') || listed("Library AppData", &first))
                     && !CACHES.iter().any(|cache| rest.starts_with(cache))
             }
             Err(_) => {
-                let top = name.iter().nth(1).map(|top| top.to_string_lossy());
+                let top = name.components().find(|part| matches!(part, std::path::Component::Normal(_)));
+                let top = top.map(|top| top.as_os_str().to_string_lossy());
                 self.home.starts_with(name)
-                    || top.is_some_and(|top| listed("etc proc sys dev run root home Users", &top))
+                    || top.is_some_and(|top| {
+                        listed("etc proc sys dev run root home Users private ProgramData", &top)
+                    })
             }
         })
     }
@@ -135,9 +145,9 @@ fn under<'a>(folders: &[PathBuf], path: &'a Path) -> Option<&'a Path> {
     folders.iter().find_map(|folder| {
         let mut names = path.iter();
         let same = |own| {
-            names.next().is_some_and(|name| {
-                name == own || cfg!(target_os = "macos") && name.eq_ignore_ascii_case(own)
-            })
+            names
+                .next()
+                .is_some_and(|name| name == own || platform::IGNORES_CASE && name.eq_ignore_ascii_case(own))
         };
         folder.iter().all(same).then_some(names.as_path())
     })

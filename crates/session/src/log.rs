@@ -1,6 +1,7 @@
 //! Appends to a log. One process at a time holds it.
 
 use nibiru_host::platform;
+use nibiru_host::platform::Advisory;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{ErrorKind, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -91,7 +92,7 @@ impl Log {
     pub fn release(&mut self) {
         self.released = true;
         // A child between fork and exec shares the descriptor, so closing it would not be enough.
-        let _ = self.file.unlock();
+        let _ = self.file.let_go();
     }
 
     fn copy(&mut self, source: &Reader, folder: Option<&Path>) -> Result<(), Error> {
@@ -170,7 +171,7 @@ impl Drop for Log {
 
 /// The kernel drops the lock with its process, so a kill leaves nothing stale.
 fn lock(file: &File, paths: &SessionPaths) -> Result<(), Error> {
-    match file.try_lock() {
+    match file.try_hold() {
         Ok(()) => Ok(()),
         Err(TryLockError::WouldBlock) => Err(Error::InUse(paths.id().to_owned())),
         Err(TryLockError::Error(error)) => Err(Error::io("lock", paths.log())(error)),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use nibiru_agent::Front;
 use nibiru_config::Places;
+use nibiru_host::platform::Canonical;
 use nibiru_protocol::words::visible;
 use nibiru_protocol::{Job, JobGroup, JobState};
 use nibiru_server::fleet::Fleet;
@@ -94,7 +95,7 @@ impl Agents {
         let under = self
             .cwd
             .as_ref()
-            .map(|folder| places.start.join(folder).canonicalize().unwrap_or_else(|_| folder.clone()));
+            .map(|folder| places.start.join(folder).canonical().unwrap_or_else(|_| folder.clone()));
         let is_open = |job: &Job| job.pid.is_some() && !job.is_background || job.group() != JobGroup::Done;
         let is_wanted = |job: &&Job| {
             (self.all || is_open(job)) && under.as_ref().is_none_or(|folder| job.cwd.starts_with(folder))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use nibiru_code::Revision;
 use nibiru_code::lsp::{Operation, Place, Query};
+use nibiru_host::platform::Canonical;
 use nibiru_model::{Arguments, Call};
 use nibiru_policy::Effect;
 use nibiru_tools::files::patch;
@@ -82,7 +83,7 @@ impl Tool for LspTool {
         let path = context
             .cwd
             .join(&file_path)
-            .canonicalize()
+            .canonical()
             .map_err(|error| format!("Cannot read {file_path}: {error}."))?;
         if (context.is_hidden)(&path) {
             return Err(format!("The user's rules deny reading {file_path}.").into());

@@ -27,10 +27,10 @@ impl Line<'_> {
             (Some(args), _) => {
                 Spec::program(expand(command, env), args.iter().map(|arg| expand(arg, env)), cwd, env)
             }
-            (None, Some(Shell::PowerShell)) => {
-                Spec::program("pwsh", ["-NoProfile", "-Command", command], cwd, env)
+            (None, Some(Shell::PowerShell)) => Spec::powershell(command, cwd, env),
+            (None, Some(Shell::Bash)) => {
+                Spec::program(process::bash(env).unwrap_or("bash".into()), ["-c", command], cwd, env)
             }
-            (None, Some(Shell::Bash)) => Spec::program("bash", ["-c", command], cwd, env),
             (None, None) => Spec::shell(command, cwd, env),
         };
         // What a hook leaves behind with `&`, such as a sound or an upload, is meant to go on.

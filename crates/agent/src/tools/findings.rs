@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
+use nibiru_host::platform::Canonical;
 use nibiru_policy::Effect;
 use nibiru_protocol::Comment;
 use nibiru_protocol::words::counted;
@@ -59,7 +60,7 @@ impl Tool for ReportFindings {
         let (Input { findings }, comments) = (parse_input(&input)?, Comments::of(&self.0));
         let add = move |Finding { file, line, summary }| {
             let path = context.cwd.join(file);
-            let path = path.canonicalize().unwrap_or(path);
+            let path = path.canonical().unwrap_or(path);
             comments.add(Comment {
                 path,
                 line: line.unwrap_or(1).max(1),

@@ -4,6 +4,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use nibiru_agent::StartError;
 use nibiru_config::Places;
 use nibiru_host::file::located;
+use nibiru_host::platform::Canonical;
 use nibiru_protocol::request::{GrantTrust, ReviewTrust};
 use nibiru_server::fleet::Launch;
 
@@ -25,10 +26,8 @@ pub(super) async fn start(tab: &mut Tab, form: &Form) -> Result<Outcome> {
         return go(page);
     }
     let typed = form.get("folder").trim();
-    let folder = located(typed, &app.places.start, &app.places.home)
-        .canonicalize()
-        .ok()
-        .filter(|folder| folder.is_dir());
+    let folder =
+        located(typed, &app.places.start, &app.places.home).canonical().ok().filter(|folder| folder.is_dir());
     let places = Places::find(&app.places.env, &folder.with_context(|| format!("{typed} is not a folder."))?)
         .map_err(Error::msg)?;
     let is_new = form.get("resume").is_empty();

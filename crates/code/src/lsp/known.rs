@@ -4,6 +4,7 @@ use std::path::Path;
 
 use nibiru_config::LspServer;
 use nibiru_host::Env;
+use nibiru_host::platform::Canonical;
 use nibiru_host::process::find_program;
 use serde_json::{Value, json};
 
@@ -64,13 +65,11 @@ fn options(name: &str) -> Value {
 fn is_usable(name: &str, program: &Path, root: &Path, env: &Env) -> bool {
     match name {
         // Before version 7, TypeScript's compiler is no server, and has one beside it.
-        "tsc" => program.canonicalize().is_ok_and(|real| !real.with_file_name("tsserver").exists()),
+        "tsc" => program.canonical().is_ok_and(|real| !real.with_file_name("tsserver").exists()),
         // rustup has a program of this name whether the server is installed or not.
         "rust-analyzer" if program.with_file_name("rustup").exists() => {
-            let home = env
-                .path("RUSTUP_HOME")
-                .or_else(|| Some(env.path("HOME")?.join(".rustup")))
-                .unwrap_or_default();
+            let home =
+                env.path("RUSTUP_HOME").or_else(|| Some(env.home()?.join(".rustup"))).unwrap_or_default();
             let mut toolchains = std::fs::read_dir(home.join("toolchains")).into_iter().flatten().flatten();
             toolchains.any(|toolchain| toolchain.path().join("bin").join(name).exists())
         }

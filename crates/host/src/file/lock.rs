@@ -1,5 +1,6 @@
 //! Taking turns with other processes, for work that is short.
 
+use crate::platform::Advisory;
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -16,7 +17,7 @@ impl Lock {
     /// Goes on without the lock if the file system has none, or if its holder is stuck.
     pub fn wait_for(file: File) -> Self {
         let deadline = Instant::now() + PATIENCE;
-        while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
+        while matches!(file.try_hold(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
             std::thread::sleep(PAUSE);
         }
         Self(file)
@@ -31,13 +32,17 @@ impl Lock {
         };
         // In a fixed order, so that two callers cannot wait for each other.
         let folders: BTreeSet<_> = files.into_iter().filter_map(folder_of).collect();
-        folders.into_iter().filter_map(|folder| File::open(folder).ok()).map(Self::wait_for).collect()
+        folders
+            .into_iter()
+            .filter_map(|folder| crate::platform::open_to_lock(&folder).ok())
+            .map(Self::wait_for)
+            .collect()
     }
 }
 
 impl Drop for Lock {
     /// Closing is not enough while a child that was just forked shares the descriptor.
     fn drop(&mut self) {
-        let _ = self.0.unlock();
+        let _ = self.0.let_go();
     }
 }

@@ -18,8 +18,8 @@ pub use names::shown;
 #[doc(hidden)]
 pub use names::{REPOSITORY_FOLDERS, located, shown_briefly};
 pub use read::{open, read, read_text};
+pub(crate) use staged::put_in_place;
 pub use staged::remove_staged;
-pub(crate) use write::imitate;
 #[doc(hidden)]
 pub use write::unless_missing;
 pub use write::{create_private_dir, real_path, update, update_private, write, write_private};

@@ -7,8 +7,8 @@ pub const REPOSITORY_FOLDERS: [&str; 6] = [".git", ".hg", ".svn", ".jj", ".sl", 
 
 /// Where a path that was typed in `cwd` leads. It may start with `~`.
 pub fn located(typed: impl AsRef<Path>, cwd: &Path, home: &Path) -> PathBuf {
-    let typed = typed.as_ref();
-    typed.strip_prefix("~").map_or_else(|_| cwd.join(typed), |rest| home.join(rest))
+    let typed = crate::platform::native(typed.as_ref());
+    typed.strip_prefix("~").map_or_else(|_| cwd.join(&typed), |rest| home.join(rest))
 }
 
 /// From `cwd` where the path is inside it.

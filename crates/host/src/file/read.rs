@@ -2,7 +2,8 @@
 
 use std::fs::{self, File, FileType};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+
+use crate::platform;
 use std::path::Path;
 
 /// Reads a file of at most `limit` bytes as text, whatever its encoding. Line ends stay as they are.
@@ -32,7 +33,7 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 pub fn open(path: &Path) -> io::Result<File> {
     // Checked before, as opening a device can have effects, and after, as the path may have been swapped.
     require_regular(fs::metadata(path)?.file_type())?;
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let file = platform::wary_options(true).read(true).open(path)?;
     require_regular(file.metadata()?.file_type())?;
     Ok(file)
 }
@@ -41,9 +42,7 @@ pub(super) fn require_regular(kind: FileType) -> io::Result<()> {
     let (error, what) = match kind {
         _ if kind.is_file() => return Ok(()),
         _ if kind.is_dir() => (ErrorKind::IsADirectory, "a directory"),
-        _ if kind.is_fifo() => (ErrorKind::InvalidInput, "a pipe"),
-        _ if kind.is_socket() => (ErrorKind::InvalidInput, "a socket"),
-        _ => (ErrorKind::InvalidInput, "a device"),
+        _ => (ErrorKind::InvalidInput, platform::describe_special(kind)),
     };
     Err(io::Error::new(error, format!("it is {what}, not a regular file")))
 }

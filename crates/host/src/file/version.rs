@@ -73,10 +73,8 @@ impl Version {
                 super::write(path, bytes)?;
                 let mode = platform::mode(&path.metadata()?);
                 match (mode & 0o100 != 0, is_executable) {
-                    (false, true) => {
-                        std::fs::set_permissions(path, platform::permissions(mode | (mode & 0o444) >> 2))
-                    }
-                    (true, false) => std::fs::set_permissions(path, platform::permissions(mode & !0o111)),
+                    (false, true) => platform::set_mode(path, mode | (mode & 0o444) >> 2),
+                    (true, false) => platform::set_mode(path, mode & !0o111),
                     _ => Ok(()),
                 }
             }

@@ -1,6 +1,5 @@
 //! Waits for a change in a folder.
 
-use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,7 +15,7 @@ impl FolderWatch {
     #[allow(unsafe_code)]
     pub fn new(folder: &Path) -> Self {
         use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
-        let open = || -> io::Result<_> {
+        let open = || -> std::io::Result<_> {
             let watch = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
             inotify::add_watch(
                 &watch,
@@ -40,8 +39,9 @@ impl FolderWatch {
     pub async fn changed(&self) {
         #[cfg(target_os = "linux")]
         if let Some(watch) = &self.0 {
-            let drain =
-                |watch: &std::os::fd::OwnedFd| io::Result::Ok(rustix::io::read(watch, &mut [0; 16 << 10])?);
+            let drain = |watch: &std::os::fd::OwnedFd| {
+                std::io::Result::Ok(rustix::io::read(watch, &mut [0; 16 << 10])?)
+            };
             let _ = watch.async_io(tokio::io::Interest::READABLE, drain).await;
             return tokio::time::sleep(SETTLING).await;
         }

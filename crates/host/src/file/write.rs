@@ -1,20 +1,18 @@
 //! Writing that leaves either the old file or the new one.
 
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt, fchown};
+
 use std::path::{Component, Path, PathBuf};
 
-use rustix::fs::{Access, XattrFlags};
-
 use super::read::{read, require_regular};
-use super::staged::stage;
+use super::staged::{put_in_place, stage};
+use crate::platform;
+use crate::platform::Advisory;
 
 const MAX_SYMLINK_HOPS: usize = 40;
 /// The largest file that [`update`] rewrites.
 const MAX_UPDATE_BYTES: u64 = 256 << 20;
-/// Linux's limit on one extended attribute, and on the list of their names.
-const MAX_ATTRIBUTE_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Audience {
@@ -38,7 +36,12 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Creates whatever is missing of `path`, with mode 0700.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
+    let missing: Vec<_> =
+        path.ancestors().take_while(|it| !it.as_os_str().is_empty() && !it.is_dir()).collect();
+    // Another process may be making it too.
+    missing.into_iter().rev().try_for_each(|it| {
+        platform::create_private_folder(it).or_else(|error| if it.is_dir() { Ok(()) } else { Err(error) })
+    })
 }
 
 /// Reads a file (`None` if it is missing), changes it and writes it back, in turn with all other updates.
@@ -65,9 +68,9 @@ fn update_for<E: From<io::Error>>(
     change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>, E>,
 ) -> Result<(), E> {
     let target = prepare(path, audience)?;
-    let folder = File::open(folder_of(&target))?;
+    let folder = platform::open_to_lock(folder_of(&target))?;
     // Some network file systems cannot lock a folder. The write is atomic there all the same.
-    while folder.lock().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
+    while folder.hold().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
     let old = unless_missing(read(&target, MAX_UPDATE_BYTES))?;
     let new = change(old.as_deref())?;
     if old.as_ref() != Some(&new) {
@@ -89,7 +92,7 @@ fn prepare(path: &Path, audience: Audience) -> io::Result<PathBuf> {
 /// As `canonicalize`, but also through dangling symlinks and folders that do not exist yet.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     let mut real = PathBuf::new();
-    let mut rest = std::path::absolute(path)?;
+    let mut rest = std::path::absolute(platform::native(path))?;
     let mut hops = 0..MAX_SYMLINK_HOPS;
     loop {
         let mut components = rest.components();
@@ -101,9 +104,9 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
         }
         rest = match fs::read_link(&real) {
             Ok(target) => {
-                hops.next().ok_or(rustix::io::Errno::LOOP)?;
+                hops.next().ok_or_else(|| io::Error::other("too many levels of symbolic links"))?;
                 real.pop();
-                target.join(components)
+                platform::native(&target).join(components)
             }
             Err(_) => components.as_path().to_owned(),
         };
@@ -112,49 +115,40 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 fn write_target(target: &Path, bytes: &[u8], audience: Audience) -> io::Result<()> {
     let Some(old) = unless_missing(fs::metadata(target))? else {
-        let mode = if audience == Audience::Owner { 0o600 } else { 0o666 };
-        return Ok(stage(target, bytes, mode)?.into_temp_path().persist(target)?);
+        let staged =
+            stage(target, bytes, if audience == Audience::Owner { 0o600 } else { 0o666 })?.into_temp_path();
+        if audience == Audience::Owner {
+            platform::make_private(&staged)?;
+        }
+        return put_in_place(&staged, target);
     };
     require_regular(old.file_type())?;
     // A rename would get past a read-only mode.
-    rustix::fs::access(target, Access::WRITE_OK)?;
-    let mode = Permissions::from_mode(if audience == Audience::Owner { 0o600 } else { old.mode() & 0o7777 });
+    platform::require_writable(target)?;
+    if audience == Audience::Owner {
+        platform::make_private(target)?;
+    }
+    let old = platform::stat(target)?;
 
     // The staged copy outlives an overwrite, so that a crash during one leaves the whole text somewhere.
     let _staged = match stage(target, bytes, 0o600) {
-        Ok(staged) if old.nlink() == 1 && imitate(staged.as_file(), target, &old, &mode).is_ok() => {
-            match staged.persist(target) {
-                Ok(_) => return Ok(()),
-                // A file that is a mount point, as in containers.
-                Err(refused) => Some(refused.file),
+        Ok(staged) => {
+            let is_like_it = old.links == 1
+                && platform::imitate(staged.as_file(), staged.path(), target).is_ok()
+                && platform::set_mode_of(staged.as_file(), old.mode & 0o7777).is_ok();
+            // A file that is a mount point, as in containers, cannot be replaced.
+            if is_like_it && put_in_place(staged.path(), target).is_ok() {
+                return Ok(());
             }
+            Some(staged)
         }
-        Ok(staged) => Some(staged),
         Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {
             None
         }
         Err(error) => return Err(error),
     };
-    if audience == Audience::Owner {
-        fs::set_permissions(target, mode)?;
-    }
-    overwrite(target, bytes)
-}
 
-/// Gives `staged` the owner, attributes (access lists among them) and mode of the file that it will replace.
-pub(crate) fn imitate(staged: &File, target: &Path, old: &Metadata, mode: &Permissions) -> io::Result<()> {
-    let new = staged.metadata()?;
-    if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
-        fchown(staged, Some(old.uid()), Some(old.gid()))?;
-    }
-    let mut names = vec![0; MAX_ATTRIBUTE_BYTES];
-    let length = rustix::fs::listxattr(target, &mut names[..]).unwrap_or(0);
-    for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        let mut value = vec![0; MAX_ATTRIBUTE_BYTES];
-        let length = rustix::fs::getxattr(target, name, &mut value[..])?;
-        rustix::fs::fsetxattr(staged, name, &value[..length], XattrFlags::empty())?;
-    }
-    staged.set_permissions(mode.clone())
+    overwrite(target, bytes)
 }
 
 /// Writes the part that needs new space first, so that a full disk fails before any old byte is touched.
@@ -163,14 +157,13 @@ fn overwrite(target: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut old = Vec::new();
     file.read_to_end(&mut old)?;
     let (head, growth) = bytes.split_at(bytes.len().min(old.len()));
-    let written = file
-        .write_all_at(growth, head.len() as u64)
-        .and_then(|()| file.write_all_at(head, 0))
+    let written = platform::write_all_at(&file, growth, head.len() as u64)
+        .and_then(|()| platform::write_all_at(&file, head, 0))
         .and_then(|()| file.set_len(bytes.len() as u64))
         .and_then(|()| file.sync_data());
     if written.is_err() {
         // The first error is the one to report.
-        let _ = file.set_len(old.len() as u64).and_then(|()| file.write_all_at(&old, 0));
+        let _ = file.set_len(old.len() as u64).and_then(|()| platform::write_all_at(&file, &old, 0));
     }
     written
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Finished, Spec, find_program, run};
 use crate::Env;
+use crate::platform::Canonical;
 
 const OUTPUT_LIMIT: usize = 64 << 20;
 /// `HEAD`, `commondir` and a `.git` file hold one line.
@@ -212,7 +213,7 @@ impl Repository {
             None => dot_git,
         };
         let common_dir = first_line(&git_dir.join("commondir"))
-            .and_then(|common| git_dir.join(common).canonicalize().ok())
+            .and_then(|common| git_dir.join(common).canonical().ok())
             .unwrap_or_else(|| git_dir.clone());
         git_dir.join("HEAD").is_file().then(|| Self { root: root.to_owned(), git_dir, common_dir })
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
-use tokio::net::unix::pipe::Sender;
+
 use tokio_util::sync::CancellationToken;
 
 use super::{Child, Pipe, Program};
@@ -50,9 +50,17 @@ impl Spec {
         }
     }
 
-    /// A command line for `sh -c`.
+    /// A command line for `sh -c`. On Windows, Git Bash reads it, or else PowerShell.
     pub fn shell(text: &str, cwd: &Path, env: &Env) -> Self {
-        Self::program("/bin/sh", ["-c", text], cwd, env)
+        Self::of(super::system::shell_argv(text, env), cwd, env)
+    }
+
+    pub fn powershell(text: &str, cwd: &Path, env: &Env) -> Self {
+        Self::of(super::powershell_argv(text, env), cwd, env)
+    }
+
+    fn of(mut argv: Vec<OsString>, cwd: &Path, env: &Env) -> Self {
+        Self::program(argv.remove(0), argv, cwd, env)
     }
 }
 
@@ -94,7 +102,7 @@ pub async fn run(spec: Spec) -> io::Result<Finished> {
     let (mut out, out_end) = Pipe::open()?;
     let (mut err, err_end) = Pipe::open()?;
     let (in_end, input) = io::pipe()?;
-    let mut input = Sender::from_owned_fd(input.into())?;
+    let mut input = super::sender(input)?;
     let argv = [std::slice::from_ref(&spec.program), &spec.args].concat();
     let stdio = [in_end.into(), out_end.into(), err_end.into()];
     let program = Program { argv: &argv, cwd: &spec.cwd, env: &spec.env, stdio };
@@ -103,6 +111,7 @@ pub async fn run(spec: Spec) -> io::Result<Finished> {
     let feed = async {
         // A child that does not want its input is not at fault.
         let _ = input.write_all(&spec.stdin).await;
+        let _ = input.flush().await;
         drop(input);
         std::future::pending::<()>().await;
     };
@@ -125,7 +134,7 @@ pub async fn run(spec: Spec) -> io::Result<Finished> {
         }
     };
     match end {
-        End::Exited(_) if spec.leftovers_outlive => child.release(),
+        End::Exited(_) if spec.leftovers_outlive => child.outlive(),
         End::Exited(_) => {}
         End::TimedOut | End::Cancelled => child.end().await,
     }

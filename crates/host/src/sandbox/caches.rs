@@ -10,6 +10,7 @@ use super::SandboxOptions;
 use super::layout::Access;
 use crate::Env;
 use crate::file::create_private_dir;
+use crate::platform::Canonical;
 
 /// The variable that moves a cache, and its usual place under home. `~/.cache` holds those of pip, uv,
 /// go's builds, yarn, deno, ccache and many more.
@@ -52,7 +53,7 @@ impl Caches {
             usual.chain(moved).filter(|(name, _)| !env.path(name).as_ref().is_some_and(is_in_project));
         // A project may live inside a cache's folder, as in ~/go/src; its own place is further in and wins.
         let known = known.map(|(name, dir)| (name, dir.filter(|dir| dir.is_dir()))).collect();
-        Ok(Self { store: store.canonicalize()?, known })
+        Ok(Self { store: store.canonical()?, known })
     }
 
     pub(super) fn places(&self) -> impl Iterator<Item = (PathBuf, Access)> {
@@ -70,7 +71,7 @@ impl Caches {
                 && own.symlink_metadata().is_err()
                 && std::fs::create_dir(&own).is_ok()
             {
-                let _ = std::os::unix::fs::symlink(users.join("config.toml"), own.join("config.toml"));
+                let _ = crate::platform::symlink(users.join("config.toml"), own.join("config.toml"));
             }
             env.set(name, own);
         }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::layout::Layout;
 use crate::Env;
+use crate::platform::Canonical;
 use crate::process::{Repository, Spec, find_program, git, git_spec, run};
 
 /// Shows the command a copy of each repository's index in which the hidden files are taken as unchanged.
@@ -17,7 +18,7 @@ pub(super) async fn pass_over_hidden_files(layout: &mut Layout, env: &Env) -> io
     }
     let dirs = layout.limits.writable.iter().chain(&layout.limits.searched);
     let mut repositories: Vec<_> =
-        dirs.filter_map(|dir| Repository::around(&dir.canonicalize().ok()?)).collect();
+        dirs.filter_map(|dir| Repository::around(&dir.canonical().ok()?)).collect();
     repositories.sort_by(|a, b| a.root.cmp(&b.root));
     repositories.dedup();
     for repository in repositories {
@@ -26,7 +27,7 @@ pub(super) async fn pass_over_hidden_files(layout: &mut Layout, env: &Env) -> io
         if hidden.is_empty() {
             continue;
         }
-        let Ok(index) = repository.git_dir.join("index").canonicalize() else { continue };
+        let Ok(index) = repository.git_dir.join("index").canonical() else { continue };
         let bytes = tokio::fs::read(&index).await?;
         // Version 4 shortens its paths, so they cannot be searched for.
         let may_track =

@@ -10,6 +10,7 @@ use super::survey::Survey;
 use super::{Limits, SandboxOptions, TempFolder, secrets};
 use crate::Env;
 use crate::file::write_private;
+use crate::platform::Canonical;
 use crate::process::Repository;
 
 /// Each place is a mount, and bubblewrap slows with the square of their number.
@@ -132,7 +133,7 @@ impl Access {
 
 /// Keeps the places that exist and that differ from what surrounds them.
 fn settle(wanted: Vec<(PathBuf, Access)>) -> io::Result<Vec<(PathBuf, Access)>> {
-    let real = |(path, access): (PathBuf, Access)| Some((path.canonicalize().ok()?, access));
+    let real = |(path, access): (PathBuf, Access)| Some((path.canonical().ok()?, access));
     let mut wanted: Vec<_> = wanted.into_iter().filter_map(real).collect();
     wanted.sort();
     let mut places: Vec<(PathBuf, Access)> = Vec::new();
@@ -201,7 +202,7 @@ fn spellings(path: &Path) -> Vec<PathBuf> {
 
 /// As `canonicalize`, for a path whose end may not exist.
 fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+    path.canonical().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => resolve(parent).join(name),
         _ => path.to_owned(),
     })

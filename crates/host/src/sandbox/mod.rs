@@ -3,6 +3,10 @@
 //! Make one [`Sandbox`] per session. For each command, [`Sandbox::confine`] turns [`Limits`] into a
 //! [`Confinement`], or says why it cannot.
 
+#![cfg_attr(windows, allow(dead_code, reason = "nothing is confined there"))]
+
+#[cfg(windows)]
+mod absent;
 mod access;
 mod blocked;
 mod caches;
@@ -13,7 +17,7 @@ mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
 mod proxy;
-#[cfg(any(target_os = "macos", test))]
+#[cfg(any(target_os = "macos", all(unix, test)))]
 mod seatbelt;
 mod secrets;
 mod survey;
@@ -37,6 +41,8 @@ pub use temp::TempFolder;
 use crate::Env;
 use crate::lock;
 use crate::process::{Child, Pipe, Program, null};
+#[cfg(windows)]
+use absent::Backend;
 use access::{Answers, Network};
 use blocked::Log;
 use layout::Layout;

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::guard::Guard;
 use super::{Limits, PathTest};
+use crate::platform::Canonical;
 
 const FOLDER_LIMIT: usize = 200_000;
 /// A folder that changed this recently may change again within the same tick of its clock.
@@ -29,8 +30,8 @@ pub(super) struct Found {
 
 #[derive(Default)]
 struct Listing {
-    /// The folder's inode and change time, unless it was too fresh to trust.
-    stamp: Option<(u64, i64, i64)>,
+    /// How the folder stood, unless it was too fresh to trust.
+    stamp: Option<crate::platform::Stat>,
     folders: Vec<PathBuf>,
     found: Found,
 }
@@ -39,7 +40,7 @@ impl Survey {
     pub(super) fn find(&mut self, limits: &Limits, guard: &Guard) -> io::Result<Found> {
         self.follow(limits, guard);
         let searched = limits.searched.iter().filter(|_| limits.is_hidden.is_some());
-        let mut pending: Vec<_> = searched.filter_map(|dir| dir.canonicalize().ok()).collect();
+        let mut pending: Vec<_> = searched.filter_map(|dir| dir.canonical().ok()).collect();
         pending.extend(guard.roots.iter().cloned());
         let (mut found, mut seen) = (Found::default(), HashSet::new());
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
@@ -54,10 +55,10 @@ impl Survey {
                      start in a project's own folder"
                 )));
             }
-            let stamp = Some((about.ino(), about.ctime(), about.ctime_nsec()));
+            let stamp = crate::platform::stat(&dir).ok();
             let listing = self.listings.entry(dir.clone()).or_default();
             if listing.stamp != stamp {
-                let stamp = stamp.filter(|_| about.ctime() + SETTLE_SECONDS < now);
+                let stamp = stamp.filter(|it| it.changed_ns / 1_000_000_000 + SETTLE_SECONDS < now);
                 *listing = Listing { stamp, ..list(&dir, limits, guard) };
             }
             pending.extend_from_slice(&listing.folders);

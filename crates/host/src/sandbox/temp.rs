@@ -8,11 +8,12 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::file::create_private_dir;
+use crate::platform::Canonical;
 use crate::{Env, lock};
 
 const REAL: &str = "/tmp";
@@ -41,8 +42,9 @@ struct State {
 impl TempFolder {
     pub fn new(env: &Env) -> Self {
         let named = ["CLAUDE_CODE_TMPDIR", "TMPDIR"].into_iter().filter_map(|name| env.path(name));
-        let parent =
-            named.chain([REAL.into()]).find_map(|dir| dir.canonicalize().ok().filter(|dir| dir.is_dir()));
+        let parent = named
+            .chain([crate::platform::temp_dir(&Env::default())])
+            .find_map(|dir| dir.canonical().ok().filter(|dir| dir.is_dir()));
         let name: String = std::iter::repeat_with(fastrand::alphanumeric).take(8).collect();
         Self {
             scratch: parent.unwrap_or_else(|| REAL.into()).join(format!("nibiru-{name}")),
@@ -94,7 +96,7 @@ impl TempFolder {
             let real = Path::new(REAL).join(name);
             // A link is a convenience: where the name is taken, the file is still at its own path.
             if self.holds(state, name) {
-                let _ = std::os::unix::fs::symlink(self.path().join(name), real);
+                let _ = crate::platform::symlink(self.path().join(name), real);
             } else if self.is_linked(name) {
                 let _ = fs::remove_file(real);
             }
@@ -113,7 +115,7 @@ impl TempFolder {
             } else if fs::remove_file(&real).is_ok() && !own.is_symlink() && fs::rename(&own, &real).is_err()
             {
                 is_needed = true;
-                let _ = std::os::unix::fs::symlink(own, real);
+                let _ = crate::platform::symlink(own, real);
             }
         }
         if state.is_made && !is_needed {
@@ -125,7 +127,7 @@ impl TempFolder {
     pub(super) fn scratch(&self) -> io::Result<&Path> {
         let state = &mut *lock(&self.state);
         if !state.is_made || !self.scratch.is_dir() {
-            DirBuilder::new().mode(0o700).create(&self.scratch)?;
+            crate::platform::create_private_folder(&self.scratch)?;
             state.is_made = true;
         }
         create_private_dir(&self.path())?;

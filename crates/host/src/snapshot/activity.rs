@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::step::any_path;
 use super::store::{entries, in_folder_of};
 use super::{Change, now};
+use crate::platform::Advisory;
 
 /// A process with another layout uses another folder.
 const FOLDER: &str = "steps-1";
@@ -94,7 +95,7 @@ impl Board {
         let create = |folder: &Path| tempfile::Builder::new().prefix("").append(true).tempfile_in(folder);
         let staged = in_folder_of(&self.folder.join(EXTENSION), create)?;
         // Locked before it has its name, so that nobody takes it for a dead step's.
-        staged.as_file().lock()?;
+        staged.as_file().hold()?;
         let reach = reach.iter().cloned().map(AnyPath).collect();
         let opened = Note::Opened { session: self.session.clone(), reach };
         append(staged.as_file(), std::iter::once(&opened).chain(notes))?;
@@ -141,7 +142,7 @@ impl Drop for Entry {
 impl Neighbour {
     fn open(path: &Path) -> Option<Self> {
         let file = File::options().read(true).append(true).open(path).ok()?;
-        if !matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) {
+        if !matches!(file.try_hold_shared(), Err(TryLockError::WouldBlock)) {
             let _ = fs::remove_file(path);
             return None;
         }

@@ -3,13 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+
 use std::path::{Path, PathBuf};
 
 use super::journal::{Entry, Journal};
 use super::vault::Fate;
 use super::{Change, Identity, Origin, Outcome, Plan, PlannedFile, Reason, Snapshots, State, Step};
-use crate::file::{self, imitate, unless_missing};
+use crate::file::{self, unless_missing};
+use crate::platform;
+use crate::platform::Canonical;
 
 /// Always the same, so that finishing a killed rewind also clears away the file that it was writing.
 const STAGED_NAME: &str = ".nibiru-rewind.tmp";
@@ -211,7 +213,7 @@ impl Snapshots {
             return Err(changed_since());
         }
         let folder = path.parent().unwrap_or(path);
-        if !folder.canonicalize().is_ok_and(|real| real == folder && real.is_dir()) {
+        if !folder.canonical().is_ok_and(|real| real == folder && real.is_dir()) {
             return Err(failure(Reason::Blocked));
         }
         let staged = folder.join(STAGED_NAME);
@@ -224,7 +226,7 @@ impl Snapshots {
                 return fs::rename(source.filter(|_| now == State::Absent).ok_or_else(changed_since)?, path);
             }
             State::LeftOut(file) => self.vault.restore(file.id, &staged),
-            State::Symlink(target) => symlink(target, &staged),
+            State::Symlink(target) => platform::symlink(target, &staged),
             State::File { blob, mode } => {
                 let bytes = self.store.get(*blob).map_err(failure)?;
                 if change.linked && now.blob().is_some() {
@@ -235,7 +237,9 @@ impl Snapshots {
                 stage(&staged, path, &bytes, *mode)
             }
         };
-        result.and_then(|()| fs::rename(&staged, path)).inspect_err(|_| drop(fs::remove_file(&staged)))
+        result
+            .and_then(|()| file::put_in_place(&staged, path))
+            .inspect_err(|_| drop(fs::remove_file(&staged)))
     }
 }
 
@@ -275,14 +279,13 @@ fn missing_folders(changes: &[Change]) -> Vec<Change> {
 }
 
 fn stage(staged: &Path, replaced: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(staged)?;
+    let mut file = platform::private_options().write(true).create_new(true).open(staged)?;
     file.write_all(bytes)?;
-    let mode = Permissions::from_mode(mode);
-    if let Some(old) = replaced.symlink_metadata().ok().filter(fs::Metadata::is_file) {
+    if replaced.symlink_metadata().is_ok_and(|old| old.is_file()) {
         // The content matters more than an owner that cannot be kept.
-        let _ = imitate(&file, replaced, &old, &mode);
+        let _ = platform::imitate(&file, staged, replaced);
     }
-    file.set_permissions(mode)?;
+    platform::set_mode_of(&file, mode)?;
     file.sync_data()
 }
 
@@ -291,10 +294,10 @@ fn set_folder_mode(change: &Change) -> io::Result<()> {
 }
 
 fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    if fs::metadata(path)?.permissions().mode() & 0o7777 == mode {
+    if platform::stat(path)?.mode & 0o7777 == mode {
         return Ok(());
     }
-    fs::set_permissions(path, Permissions::from_mode(mode))
+    platform::set_mode(path, mode)
 }
 
 fn changed_since() -> io::Error {

@@ -1,7 +1,7 @@
 //! Changes as people are shown them.
 
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStringExt;
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -111,7 +111,7 @@ impl<'a> Differ<'a> {
             State::LeftOut(_) => Ok(Some(Vec::new())),
             _ if !is_affordable => Ok(Some(Vec::new())),
             State::File { blob, .. } => self.snapshots.store.get(*blob).map(Some),
-            State::Symlink(target) => Ok(Some(target.clone().into_os_string().into_vec())),
+            State::Symlink(target) => Ok(Some(target.clone().into_os_string().into_encoded_bytes())),
         };
         let (old, new) = (content(from).ok()?, content(to).ok()?);
         old.as_ref().or(new.as_ref())?;

@@ -1,14 +1,14 @@
 //! Recognises a file or a folder without reading it, wherever it is moved on its disk.
 
 use std::fmt;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::Path;
 
-use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
 use super::leaf::Stamp;
 use super::micros;
+use crate::platform::Kind;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,10 +24,10 @@ impl Identity {
     pub(super) fn at(path: &Path) -> Option<Self> {
         let stamp = Stamp::at(path).ok()?;
         match stamp.kind() {
-            FileType::RegularFile => Some(stamp.id()),
-            FileType::Directory => {
+            Kind::File => Some(stamp.id()),
+            Kind::Folder => {
                 let folder = path.symlink_metadata().ok()?;
-                Some(Self::Folder { inode: folder.ino(), born: micros(folder.created().ok()?) })
+                Some(Self::Folder { inode: stamp.inode, born: micros(folder.created().ok()?) })
             }
             _ => None,
         }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::store::open_private;
 use super::{Snapshots, Step};
 use crate::file::{self, real_path, unless_missing};
+use crate::platform::Advisory;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
@@ -35,7 +36,7 @@ impl Journal {
     pub(super) fn lock(path: PathBuf) -> io::Result<Self> {
         let lock = open_private(&path.with_extension("lock"))?;
         // A file system without locks still gets its journal.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        if let Err(TryLockError::WouldBlock) = lock.try_hold() {
             return Err(io::Error::new(ErrorKind::ResourceBusy, "another rewind of this project is running"));
         }
         Ok(Self { path, lock })
@@ -61,6 +62,6 @@ impl Journal {
 impl Drop for Journal {
     /// Closing is not enough while a child that was just forked shares the descriptor.
     fn drop(&mut self) {
-        let _ = self.lock.unlock();
+        let _ = self.lock.let_go();
     }
 }

@@ -5,13 +5,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rustix::fs::{FileType, Stat};
-use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::store::{Purpose, Store};
 use super::{Blob, Change, Identity, Reason, State, coverage};
 use crate::file;
+use crate::platform::Canonical;
+use crate::platform::{self, Kind, Stat};
 
 const SECOND_NS: i64 = 1_000_000_000;
 /// Longer than a tick of the clock that the kernel stamps files with.
@@ -29,22 +29,13 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
-    #[allow(clippy::unnecessary_cast, reason = "the types of these fields differ between platforms")]
-    pub(super) fn of(stat: &Stat) -> Self {
-        let in_ns =
-            |seconds: i64, nanoseconds: i64| seconds.wrapping_mul(SECOND_NS).wrapping_add(nanoseconds);
-        Self {
-            inode: stat.st_ino as u64,
-            size: stat.st_size as u64,
-            modified_ns: in_ns(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
-            changed_ns: in_ns(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
-            mode: stat.st_mode as u32,
-            has_hard_links: stat.st_nlink > 1,
-        }
+    pub(super) fn of(stat: std::io::Result<Stat>) -> Result<Self, ErrorKind> {
+        let Stat { id, size, modified_ns, changed_ns, mode, links } = stat.map_err(|error| error.kind())?;
+        Ok(Self { inode: id.inode, size, modified_ns, changed_ns, mode, has_hard_links: links > 1 })
     }
 
-    pub(super) fn at(path: &Path) -> Result<Self, Errno> {
-        rustix::fs::lstat(path).map(|stat| Self::of(&stat))
+    pub(super) fn at(path: &Path) -> Result<Self, ErrorKind> {
+        Self::of(platform::lstat(path))
     }
 
     /// Of a file.
@@ -61,8 +52,8 @@ impl Stamp {
         self.mode & 0o7777
     }
 
-    pub(super) fn kind(&self) -> FileType {
-        FileType::from_raw_mode(self.mode as _)
+    pub(super) fn kind(&self) -> Kind {
+        Kind::of(self.mode)
     }
 
     /// Whether a later write is sure to give another stamp. One within the same tick would not.
@@ -126,28 +117,26 @@ impl Leaf {
     /// Looks at an absolute path, following no symlink: what lies behind one counts as absent.
     pub(super) fn observe(path: &Path, saver: Saver) -> Self {
         let is_direct =
-            path.parent().is_none_or(|parent| parent.canonicalize().map_or(true, |real| real == parent));
-        let stamp = if is_direct { Stamp::at(path) } else { Err(Errno::NOENT) };
+            path.parent().is_none_or(|parent| parent.canonical().map_or(true, |real| real == parent));
+        let stamp = if is_direct { Stamp::at(path) } else { Err(ErrorKind::NotFound) };
         Self::default().renewed(path, stamp, saver)
     }
 
-    pub(super) fn renewed(&self, path: &Path, stamp: Result<Stamp, Errno>, saver: Saver) -> Self {
+    pub(super) fn renewed(&self, path: &Path, stamp: Result<Stamp, ErrorKind>, saver: Saver) -> Self {
         let stamp = match stamp {
             Ok(stamp) => stamp,
-            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Self::default(),
+            Err(ErrorKind::NotFound) => return Self::default(),
             Err(_) => return Self { state: State::Unsaved(Reason::Unreadable), ..Self::default() },
         };
         // Judged before the read, so that a write during it is caught next time.
         let is_settled = stamp.is_settled();
         // A submodule's `.git` is a file that only points at the data.
-        let folder = if stamp.kind() == FileType::Directory { path } else { path.parent().unwrap_or(path) };
+        let folder = if stamp.kind() == Kind::Folder { path } else { path.parent().unwrap_or(path) };
         let state = match stamp.kind() {
             _ if folder.iter().any(coverage::is_repository_data) => Ok(State::Unsaved(Reason::Repository)),
-            FileType::Directory => Ok(State::Directory { mode: stamp.permissions() }),
-            FileType::Symlink => fs::read_link(path).map(State::Symlink),
-            FileType::RegularFile => {
-                file::read(path, saver.file_bytes).map(|bytes| self.saved(&bytes, stamp, saver))
-            }
+            Kind::Folder => Ok(State::Directory { mode: stamp.permissions() }),
+            Kind::Link => fs::read_link(path).map(State::Symlink),
+            Kind::File => file::read(path, saver.file_bytes).map(|bytes| self.saved(&bytes, stamp, saver)),
             _ => Ok(State::Unsaved(Reason::Special)),
         };
         let state = state.unwrap_or_else(|error| match error.kind() {

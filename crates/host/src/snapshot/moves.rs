@@ -3,7 +3,7 @@
 //! Such a file looks new, but undoing its creation would delete the only copy.
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -45,7 +45,8 @@ impl Moves {
     pub(super) fn settle(&mut self) -> HashSet<PathBuf> {
         let is_old_and_only = |path: &PathBuf| {
             path.symlink_metadata().is_ok_and(|file| {
-                file.nlink() == 1 && file.created().is_ok_and(|born| born + CLOCK_TICK < self.turn_began)
+                crate::platform::lstat(path).is_ok_and(|it| it.links == 1)
+                    && file.created().is_ok_and(|born| born + CLOCK_TICK < self.turn_began)
             })
         };
         let strangers = self.came.drain(..).filter(|(_, inode)| !self.left.contains(inode));

@@ -1,7 +1,6 @@
 //! Recognises a project after its folder has been moved, so that a rewind restores the files where they now are.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::store::write_unsynced;
@@ -37,7 +36,7 @@ impl Snapshots {
         if !roots.contains(&project.root) {
             roots.insert(0, project.root);
             let names: Vec<_> =
-                roots.iter().take(MAX_PATHS).map(|root| root.as_os_str().as_bytes()).collect();
+                roots.iter().take(MAX_PATHS).map(|root| root.as_os_str().as_encoded_bytes()).collect();
             // Without it, only `--session` finds the sessions of a moved project.
             let _ = write_unsynced(&list, &names.join(&0));
         }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::fs::{self, DirEntry};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -14,6 +14,7 @@ use super::store::{HISTORY_MODE, cost, entries, open_private};
 use super::tree::{CACHES, Contents};
 use super::{Blob, Snapshots};
 use crate::file::unless_missing;
+use crate::platform::Advisory;
 
 const INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 /// A project that had a baseline more recently may be in the middle of a turn.
@@ -54,9 +55,9 @@ impl Snapshots {
         }
         let marker = open_private(&self.store.path("pruned"))?;
         // Another process is at it already.
-        marker.try_lock()?;
+        marker.try_hold()?;
         let pruned = self.prune_alone(own_caches).and_then(|()| marker.set_modified(SystemTime::now()));
-        marker.unlock().and(pruned)
+        marker.let_go().and(pruned)
     }
 
     fn prune_alone(&self, own_caches: &[PathBuf]) -> io::Result<()> {
@@ -137,7 +138,7 @@ impl Object {
             path: entry.path(),
             cost: cost(metadata.len()),
             touched: metadata.modified().ok()?,
-            is_history: metadata.permissions().mode() & 0o777 == HISTORY_MODE,
+            is_history: crate::platform::mode(&metadata) & 0o700 == HISTORY_MODE,
             holders: 0,
         })
     }

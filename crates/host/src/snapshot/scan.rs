@@ -2,16 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
-use rustix::io::Errno;
 
 use super::coverage::{self, Rules};
 use super::leaf::{Leaf, Saver, Stamp};
@@ -20,6 +17,7 @@ use super::tree::Folder;
 use super::watch::{Watch, Watcher};
 use super::{Change, Identity, Limits, Reason, State};
 use crate::lock;
+use crate::platform::{Kind, OpenFolder};
 
 /// A folder that is covered stays so while it grows by this much at a time, even in a tree at its limit.
 const GROWTH_ALLOWANCE: usize = 1000;
@@ -111,15 +109,14 @@ impl Scan<'_> {
 
     /// Updates the folder's own entries, and returns its state.
     fn refresh(&self, folder: &mut Folder, place: Place, rules: &Rules) -> Result<State, Reason> {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let handle = match rustix::fs::open(place.path, flags, Mode::empty()) {
-            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(State::Absent),
+        let handle = match OpenFolder::at(place.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(State::Absent),
             other => other.map_err(|_| Reason::Unreadable)?,
         };
         if self.reviews || !folder.state.is_directory() {
             folder.is_ignored = self.admit(place)?;
         }
-        let stat = || rustix::fs::fstat(&handle).map(|stat| Stamp::of(&stat)).map_err(|_| Reason::Unreadable);
+        let stat = || Stamp::of(handle.stat()).map_err(|_| Reason::Unreadable);
         let mut stamp = stat()?;
         if let Some(watcher) =
             self.watcher.filter(|_| folder.watch.is_none() || stamp != folder.stamp || !folder.is_settled)
@@ -148,7 +145,7 @@ impl Scan<'_> {
     }
 
     /// Gives the folder the names that are on disk, new ones as absent. Returns by how many it grew.
-    fn relist(&self, folder: &mut Folder, handle: &OwnedFd, place: Place) -> Result<usize, Reason> {
+    fn relist(&self, folder: &mut Folder, handle: &OpenFolder, place: Place) -> Result<usize, Reason> {
         let known = folder.leaves.len() + folder.folders.len();
         let allowance = if folder.state.is_directory() { GROWTH_ALLOWANCE } else { 0 };
         let room = self.limits.entries.saturating_sub(self.entries.load(Relaxed)).max(allowance);
@@ -182,11 +179,11 @@ impl Scan<'_> {
         &self,
         leaf: &mut Leaf,
         name: &OsStr,
-        folder: &OwnedFd,
+        folder: &OpenFolder,
         place: Place,
         is_ignored: impl Fn(&Path) -> bool,
     ) {
-        let stamp = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).map(|stat| Stamp::of(&stat));
+        let stamp = Stamp::of(folder.lstat(name));
         let deserves_retry = self.reviews && leaf.state.unsaved().is_some();
         if stamp.is_ok_and(|stamp| leaf.is_current(stamp)) && !deserves_retry || self.is_stopped.load(Relaxed)
         {
@@ -199,7 +196,7 @@ impl Scan<'_> {
         // A file that has turned into a folder since the listing is found by the next one.
         let stamp =
             stamp.and_then(
-                |stamp| if stamp.kind() == FileType::Directory { Err(Errno::NOENT) } else { Ok(stamp) },
+                |stamp| if stamp.kind() == Kind::Folder { Err(ErrorKind::NotFound) } else { Ok(stamp) },
             );
         let new = leaf.renewed(&path, stamp, saver);
         if !deserves_retry || new.state != leaf.state || !stamp.is_ok_and(|stamp| leaf.is_current(stamp)) {
@@ -246,23 +243,11 @@ fn left_out(folder: &Path, reason: Reason) -> State {
 }
 
 /// Each name in a folder, in order, and whether it is a folder itself.
-fn list(folder: &OwnedFd, limit: usize) -> Result<Vec<(OsString, bool)>, Reason> {
-    let mut names = Vec::new();
-    for entry in Dir::read_from(folder).map_err(|_| Reason::Unreadable)? {
-        let entry = entry.map_err(|_| Reason::Unreadable)?;
-        let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        if name == "." || name == ".." {
-            continue;
-        }
-        if names.len() == limit {
-            return Err(Reason::TooManyFiles);
-        }
-        let is_folder = match entry.file_type() {
-            FileType::Unknown => rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)
-                .is_ok_and(|stat| Stamp::of(&stat).kind() == FileType::Directory),
-            kind => kind == FileType::Directory,
-        };
-        names.push((name.to_owned(), is_folder));
+fn list(folder: &OpenFolder, limit: usize) -> Result<Vec<(OsString, bool)>, Reason> {
+    let listed = folder.entries().and_then(|entries| entries.take(limit.saturating_add(1)).collect());
+    let mut names: Vec<_> = listed.map_err(|_| Reason::Unreadable)?;
+    if names.len() > limit {
+        return Err(Reason::TooManyFiles);
     }
     names.sort_unstable();
     Ok(names)

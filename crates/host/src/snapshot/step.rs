@@ -320,8 +320,7 @@ impl<'de> Deserialize<'de> for Blob {
 
 /// A path as a string, or as a list of bytes if it is not UTF-8.
 pub(super) mod any_path {
-    use std::ffi::OsString;
-    use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
     use std::path::{Path, PathBuf};
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -339,7 +338,7 @@ pub(super) mod any_path {
     ) -> Result<S::Ok, S::Error> {
         match path.to_str() {
             Some(text) if serializer.is_human_readable() => serializer.serialize_str(text),
-            _ => path.as_os_str().as_bytes().serialize(serializer),
+            _ => path.as_os_str().as_encoded_bytes().serialize(serializer),
         }
     }
 
@@ -352,7 +351,7 @@ pub(super) mod any_path {
         };
         Ok(match spelling {
             Spelling::Text(text) => text.into(),
-            Spelling::Bytes(bytes) => OsString::from_vec(bytes).into(),
+            Spelling::Bytes(bytes) => crate::listing::as_path(&bytes).into(),
         })
     }
 }

@@ -1,16 +1,16 @@
 //! Saved file contents, named by their hash. Writes are atomic, so processes share the store without a lock.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use super::{Blob, Reason};
-use crate::file;
+use crate::platform::Advisory;
+use crate::{file, platform};
 
 const VERSION: &str = "v1";
 /// Disks hand out space in blocks of this size.
@@ -61,7 +61,7 @@ impl Store {
 
     /// The file in `section` that belongs to the working directory `root`.
     pub(super) fn path_for(&self, section: &str, root: &Path) -> PathBuf {
-        self.path(section).join(&blake3::hash(root.as_os_str().as_bytes()).to_hex()[..32])
+        self.path(section).join(&blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex()[..32])
     }
 
     pub(super) fn object(&self, blob: Blob) -> PathBuf {
@@ -104,14 +104,14 @@ impl Store {
 
     /// Starts the object's age afresh, and marks it as one that a step needs.
     pub(super) fn renew(&self, blob: Blob) -> Result<(), Reason> {
-        let object = File::open(self.object(blob)).map_err(|_| Reason::Expired)?;
+        let object = platform::open_to_touch(&self.object(blob)).map_err(|_| Reason::Expired)?;
         // Some file systems have no modes.
-        let _ = object.set_permissions(Permissions::from_mode(HISTORY_MODE));
+        let _ = platform::set_mode_of(&object, HISTORY_MODE);
         object.set_modified(SystemTime::now()).map_err(|_| Reason::Expired)
     }
 
     pub(super) fn sync(&self, blob: Blob) -> io::Result<()> {
-        File::open(self.object(blob))?.sync_data()
+        platform::sync(&self.object(blob))
     }
 
     pub(super) fn size(&self) -> u64 {
@@ -137,11 +137,11 @@ impl Store {
     pub(super) fn set_size(&self, change: impl Fn(u64) -> u64) {
         let share = || -> io::Result<u64> {
             let (mut tally, mut text) = (open_private(&self.path("size"))?, String::new());
-            tally.lock()?;
+            tally.hold()?;
             let _ = tally.read_to_string(&mut text);
             let size = change(text.trim().parse().unwrap_or(0));
-            tally.write_all_at(format!("{size:20}\n").as_bytes(), 0)?;
-            tally.unlock().map(|()| size)
+            platform::write_all_at(&tally, format!("{size:20}\n").as_bytes(), 0)?;
+            tally.let_go().map(|()| size)
         };
         self.settled.store(share().unwrap_or_else(|_| change(self.settled.load(Relaxed))), Relaxed);
     }
@@ -149,11 +149,10 @@ impl Store {
 
 /// The free bytes on the disk that holds `folder`, and how many of them to leave.
 pub(super) fn disk_of(folder: &Path) -> (u64, u64) {
-    let disk = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok());
-    disk.filter(|disk| disk.f_blocks > 0).map_or((u64::MAX, 0), |disk| {
-        let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
-        (bytes(disk.f_bavail), RESERVE_BYTES.min(bytes(disk.f_blocks) / 4))
-    })
+    folder
+        .ancestors()
+        .find_map(platform::disk_space)
+        .map_or((u64::MAX, 0), |(free, total)| (free, RESERVE_BYTES.min(total / 4)))
 }
 
 pub(super) fn cost(bytes: u64) -> u64 {
@@ -161,13 +160,13 @@ pub(super) fn cost(bytes: u64) -> u64 {
 }
 
 pub(super) fn touch(path: &Path) -> io::Result<()> {
-    File::open(path)?.set_modified(SystemTime::now())
+    platform::open_to_touch(path)?.set_modified(SystemTime::now())
 }
 
 /// Opens or creates a file of the store's own, to be locked.
 pub(super) fn open_private(path: &Path) -> io::Result<File> {
     in_folder_of(path, |_| {
-        File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
+        platform::private_options().read(true).write(true).create(true).truncate(false).open(path)
     })
 }
 

@@ -5,12 +5,13 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::store::{disk_of, entries, in_folder_of};
 use super::{Identity, now};
+use crate::platform;
 
 /// Nothing younger is dropped for lack of room, as it is the only copy of something.
 const SHORTEST_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -65,7 +66,7 @@ impl Vault {
     /// Makes the kept file appear at `path`, where nothing is yet.
     pub(super) fn restore(&self, id: Identity, path: &Path) -> io::Result<()> {
         let kept = self.path(id);
-        fs::hard_link(&kept, path).or_else(|_| copy(&kept, path).and_then(|()| File::open(path)?.sync_data()))
+        fs::hard_link(&kept, path).or_else(|_| copy(&kept, path).and_then(|()| platform::sync(path)))
     }
 
     pub(super) fn release(&self, id: Identity) {
@@ -75,7 +76,7 @@ impl Vault {
 
     /// Releases the file if it is back in use, so that no program trips over a second link to it.
     pub(super) fn release_if_linked(&self, id: Identity) {
-        if self.path(id).symlink_metadata().is_ok_and(|kept| kept.nlink() > 1) {
+        if platform::lstat(&self.path(id)).is_ok_and(|kept| kept.links > 1) {
             self.release(id);
         }
     }
@@ -116,5 +117,5 @@ impl Vault {
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let modified = from.symlink_metadata()?.modified()?;
     fs::copy(from, to)?;
-    File::open(to)?.set_modified(modified)
+    platform::open_to_touch(to)?.set_modified(modified)
 }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
-use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
 use super::activity::Note;
@@ -18,6 +17,7 @@ use super::store::Purpose;
 use super::{Change, Hints, Identity, OpenStep, Origin, Reason, Snapshots, State, Step};
 use crate::file::real_path;
 use crate::lock;
+use crate::platform::Kind;
 
 /// A change that is about to be made.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -141,10 +141,8 @@ impl Snapshots {
     /// What is at `path`. A file is only identified, unless it is small and `saves` is set.
     pub(super) fn glance(&self, path: &Path, saves: bool) -> State {
         match Stamp::at(path).map(|stamp| (stamp.kind(), stamp)) {
-            Ok((FileType::RegularFile, stamp)) if !saves => {
-                State::left_out(Some(stamp.id()), Reason::TooLarge)
-            }
-            Ok((FileType::Directory, _)) if let Some(reason) = closed_because(path) => {
+            Ok((Kind::File, stamp)) if !saves => State::left_out(Some(stamp.id()), Reason::TooLarge),
+            Ok((Kind::Folder, _)) if let Some(reason) = closed_because(path) => {
                 State::left_out(Identity::at(path).filter(|_| reason != Reason::Worktree), reason)
             }
             _ => {

@@ -1,7 +1,6 @@
 //! The life of a step that changes only files that it names, such as a file tool's call. It costs no scan.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::activity::{AnyPath, Entry, Note};
@@ -83,7 +82,7 @@ impl Snapshots {
     /// In a fixed order, so that two calls cannot wait for each other.
     fn lock_files(&self, paths: &[PathBuf]) -> Vec<Lock> {
         let number = |path: &PathBuf| {
-            let [low, high, ..] = *blake3::hash(path.as_os_str().as_bytes()).as_bytes();
+            let [low, high, ..] = *blake3::hash(path.as_os_str().as_encoded_bytes()).as_bytes();
             u16::from_le_bytes([low, high]) % LOCKS
         };
         let open =

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::git::{git, has_ref};
 use super::{FOLDER, Lease, SLASH, Worktree, include, lock, make_room_for, remove_folder_if_empty};
+use crate::platform::Canonical;
 use crate::process::Repository;
 use crate::{Env, file};
 
@@ -54,7 +55,7 @@ pub async fn open(name: &str, options: &Options<'_>) -> Result<Opened, String> {
         add(&worktree, options).await.inspect_err(|_| remove_folder_if_empty(options.checkout))?;
     }
     // After the project is moved or copied, its worktrees still lead to the old repository.
-    let repository_of = |root: &Path| Repository::at(root)?.common_dir.canonicalize().ok();
+    let repository_of = |root: &Path| Repository::at(root)?.common_dir.canonical().ok();
     if repository_of(&worktree.path) != repository_of(options.checkout) {
         let path = worktree.path.display();
         return Err(format!(
@@ -110,7 +111,7 @@ async fn set_up(path: &Path, options: &Options<'_>) -> Result<(), String> {
         let link = path.join(name);
         let failed = |error| format!("cannot link {name}: {error}");
         if original.is_dir() && make_room_for(&link, path).map_err(failed)? {
-            std::os::unix::fs::symlink(&original, &link).map_err(failed)?;
+            crate::platform::symlink(&original, &link).map_err(failed)?;
         }
     }
     super::ports::assign(path).map_err(|error| format!("cannot note its ports: {error}"))?;

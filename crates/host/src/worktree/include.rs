@@ -55,5 +55,5 @@ fn copy_file(original: &Path, copy: &Path, worktree: &Path) -> io::Result<()> {
     let Ok(target) = fs::read_link(original) else { return fs::copy(original, copy).map(drop) };
     // A relative link out of the checkout would dangle from the worktree.
     let leaves_folder = target.starts_with("..");
-    std::os::unix::fs::symlink(if leaves_folder { file::real_path(original)? } else { target }, copy)
+    crate::platform::symlink(if leaves_folder { file::real_path(original)? } else { target }, copy)
 }

@@ -2,11 +2,12 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Maker, Worktree};
+use crate::platform::Advisory;
 use crate::process::Repository;
 
 /// In the worktree's own git folder, so that it goes with the worktree.
@@ -35,8 +36,8 @@ impl Lease {
     /// Where the lock cannot be taken, [`lock_out_users`] fails too, so the worktree stays.
     async fn hold(&mut self, root: &Path, may_be_removed: bool) {
         if let Some(path) = in_use_file(root)
-            && let Ok(file) = open_own_file(&path, may_be_removed)
-            && let Ok(lock) = Lock::wait(file, File::try_lock_shared).await
+            && let Ok(file) = crate::platform::open_unfollowed(&path, may_be_removed)
+            && let Ok(lock) = Lock::wait(file, File::try_hold_shared).await
         {
             self.0.push(lock);
         }
@@ -62,22 +63,22 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         // A child between fork and exec shares the descriptor, so closing it would not be enough.
-        let _ = self.0.unlock();
+        let _ = self.0.let_go();
     }
 }
 
 /// Makes those who add, enter and remove a repository's worktrees take turns. `None` outside git, and on the
 /// network file systems that cannot lock a folder.
 pub(super) async fn take_turn(checkout: &Path) -> Option<Lock> {
-    let folder = File::open(Repository::at(checkout)?.common_dir.join("refs")).ok()?;
-    Lock::wait(folder, File::try_lock).await.ok()
+    let folder = crate::platform::open_to_lock(&Repository::at(checkout)?.common_dir.join("refs")).ok()?;
+    Lock::wait(folder, File::try_hold).await.ok()
 }
 
 /// `None` while somebody holds a lease.
 pub(super) fn lock_out_users(worktree: &Path) -> io::Result<Option<Lock>> {
     let path = in_use_file(worktree).ok_or_else(|| io::Error::other("git does not know it"))?;
-    let file = open_own_file(&path, true)?;
-    match file.try_lock() {
+    let file = crate::platform::open_unfollowed(&path, true)?;
+    match file.try_hold() {
         Ok(()) => Ok(Some(Lock(file))),
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error),
@@ -87,16 +88,6 @@ pub(super) fn lock_out_users(worktree: &Path) -> io::Result<Option<Lock>> {
 /// Whether a session has entered `root` as a worktree that may be removed.
 pub(super) fn is_removable(root: &Path) -> bool {
     in_use_file(root).is_some_and(|file| file.exists())
-}
-
-/// Opens one of nibiru's files in a git folder, which may be a stranger's: no link is followed, and no FIFO blocks.
-pub(super) fn open_own_file(path: &Path, create: bool) -> io::Result<File> {
-    File::options()
-        .read(true)
-        .append(true)
-        .create(create)
-        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-        .open(path)
 }
 
 fn in_use_file(root: &Path) -> Option<PathBuf> {

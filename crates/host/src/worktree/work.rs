@@ -1,7 +1,6 @@
 //! What a worktree holds that exists nowhere else.
 
 use std::io::{Read, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
@@ -68,8 +67,8 @@ pub fn note_written(path: &Path) -> io::Result<()> {
             && let Some(repository) = Repository::at(root)
             && let Ok(name) = path.strip_prefix(root)
         {
-            let entry = [name.as_os_str().as_bytes(), b"\0"].concat();
-            open_own_file(&repository.git_dir.join(WRITTEN), true)?.write_all(&entry)?;
+            let entry = [name.as_os_str().as_encoded_bytes(), b"\0"].concat();
+            crate::platform::open_unfollowed(&repository.git_dir.join(WRITTEN), true)?.write_all(&entry)?;
         }
     }
     Ok(())
@@ -213,7 +212,7 @@ fn submodule_repositories(git_dir: &Path) -> Vec<(PathBuf, PathBuf)> {
 /// For each ignored entry, a file in it that no tool makes again and that the main checkout lacks.
 fn only_copies(worktree: &Worktree, ignored: Vec<PathBuf>, written: &Path) -> io::Result<Vec<PathBuf>> {
     let mut listed = Vec::new();
-    if let Some(mut file) = file::unless_missing(open_own_file(written, false))? {
+    if let Some(mut file) = file::unless_missing(crate::platform::open_unfollowed(written, false))? {
         file.read_to_end(&mut listed)?;
     }
     let written = fields(&listed).map(as_path).filter(|name| worktree.path.join(name).exists());

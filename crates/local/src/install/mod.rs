@@ -6,6 +6,7 @@ mod gguf_writer;
 mod safetensors;
 
 use nibiru_host::platform;
+use nibiru_host::platform::Advisory;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -113,7 +114,7 @@ fn space_to_come(release: &Release<'_>, work: &Path) -> u64 {
 fn lock(path: &Path, job: &Job) -> Result<File> {
     let file = open_private(path)?;
     loop {
-        match file.try_lock() {
+        match file.try_hold() {
             Ok(()) => return Ok(file),
             Err(TryLockError::Error(error)) => return Err(Fault::io(path)(error)),
             Err(TryLockError::WouldBlock) => {

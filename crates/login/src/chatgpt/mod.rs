@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use nibiru_config::{AccountFile, Config, StoredAccount, Tokens};
+use nibiru_host::platform::Advisory;
 use nibiru_model::http::Http;
 use nibiru_model::{Account, TokenError};
 use serde_json::Value;
@@ -154,7 +155,7 @@ impl ChatGpt {
         let file = File::options().create(true).append(true).open(&path).map_err(failed)?;
         let deadline = Instant::now() + LOCK_WAIT;
         loop {
-            match file.try_lock() {
+            match file.try_hold() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => sleep(LOCK_POLL).await,

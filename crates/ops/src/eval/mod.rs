@@ -8,6 +8,7 @@ mod task;
 mod trial;
 
 use nibiru_host::platform;
+use nibiru_host::platform::Canonical;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -34,9 +35,9 @@ impl Bench {
         if nibiru_agent::probe_sandbox(&config.places, &program).await != SandboxSupport::Full {
             bail!("evals need the sandbox, which does not work here; see docs/sandbox.md for what it needs");
         }
-        let parent = config.places.env.path("TMPDIR").unwrap_or_else(|| "/tmp".into()).canonicalize()?;
+        let parent = platform::temp_dir(&config.places.env).canonical()?;
         let scratch = tempfile::Builder::new().prefix("eval-").tempdir_in(parent)?;
-        std::fs::set_permissions(&scratch, platform::permissions(0o700))?;
+        platform::set_mode(&scratch, 0o700)?;
         Ok(Self { config, program, scratch })
     }
 

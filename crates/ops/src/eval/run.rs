@@ -9,6 +9,7 @@ use futures_util::{StreamExt, stream};
 use nibiru_agent::Prompts;
 use nibiru_config::{Config, Places};
 use nibiru_host::file;
+use nibiru_host::platform::Advisory;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -118,8 +119,8 @@ impl Run {
         jobs: usize,
         mut progress: impl FnMut(&Trial, usize, usize),
     ) -> Result<()> {
-        let lock = File::open(&self.folder)?;
-        lock.try_lock().map_err(|_| anyhow!("another nibiru is at work on the run {}", self.name))?;
+        let lock = nibiru_host::platform::open_to_lock(&self.folder)?;
+        lock.try_hold().map_err(|_| anyhow!("another nibiru is at work on the run {}", self.name))?;
         let mut waiting = self.planned();
         let total = waiting.len();
         waiting.retain(|(_, trial)| self.result_of(trial).is_none_or(|done| done.outcome == Outcome::Error));

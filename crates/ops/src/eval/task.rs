@@ -1,6 +1,7 @@
 //! A task is a folder: `prompt.md`, `files/`, a check, and perhaps `solution.sh` and `tags`.
 
 use nibiru_host::platform;
+use nibiru_host::platform::Canonical;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -78,7 +79,7 @@ impl Task {
     pub(super) fn read_all(folder: &Path) -> Result<Vec<Self>> {
         let is_task =
             |folder: &Path| [PROMPT, PYTHON_CHECK, SHELL_CHECK].iter().any(|it| folder.join(it).exists());
-        let folder = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
+        let folder = folder.canonical().with_context(|| format!("cannot read {}", folder.display()))?;
         let mut folders = if is_task(&folder) { vec![folder.clone()] } else { entries(&folder)? };
         folders.retain(|folder| is_task(folder));
         ensure!(!folders.is_empty(), "{} holds no task: no folder in it has a {PROMPT}", folder.display());
@@ -98,7 +99,7 @@ impl Task {
     fn read(folder: &Path) -> Result<Self> {
         let name = plain_name(&folder.file_name().unwrap_or_default().to_string_lossy());
         let name = name.map_err(|why| anyhow!("its name {why}"))?;
-        let mut task = Self { name, folder: Some(folder.canonicalize()?), files: BTreeMap::new() };
+        let mut task = Self { name, folder: Some(folder.canonical()?), files: BTreeMap::new() };
         let (mut waiting, mut size) = (entries(folder)?, 0);
         while let Some(path) = waiting.pop() {
             let about = path.symlink_metadata()?;
@@ -137,7 +138,7 @@ impl Task {
             let (path, mode) = (folder.join(name), if *is_executable { 0o700 } else { 0o600 });
             file::create_private_dir(path.parent().unwrap_or(folder))
                 .and_then(|()| fs::write(&path, bytes))
-                .and_then(|()| fs::set_permissions(&path, platform::permissions(mode)))
+                .and_then(|()| platform::set_mode(&path, mode))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
         Ok(())

@@ -7,6 +7,7 @@ use nibiru_config::{
     Agents, Config, Hook, Layer, MARKETPLACE_FILE, Manifest, Marketplace, McpServer, McpServers,
     OutputStyles, PluginSource, Problem, SkillKind, Skills, Source, Transport,
 };
+use nibiru_host::platform::Canonical;
 
 use crate::Section;
 
@@ -32,7 +33,7 @@ pub struct Validation {
 /// Checks a plugin, or a marketplace and the plugins inside it. `path` is the folder or its manifest.
 pub fn validate(config: &Config, path: &Path) -> Result<Validation> {
     let path = config.places.start.join(path);
-    let path = path.canonicalize().map_err(|error| Problem::new(path, error))?;
+    let path = path.canonical().map_err(|error| Problem::new(path, error))?;
     let root = path.ancestors().find(|dir| dir.is_dir() && !dir.ends_with(".claude-plugin")).unwrap_or(&path);
     let is_marketplace = match path.is_dir() {
         true => root.join(MARKETPLACE_FILE).exists(),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use nibiru_config::{Config, Layer, MarketplaceSource, Source};
+use nibiru_host::platform::Canonical;
 use nibiru_host::process::{self, End, Finished, Spec};
 use nibiru_host::{Env, file};
 
@@ -16,7 +17,7 @@ const PROTOCOLS: &str = "https:http:ssh:git:file";
 pub(super) fn parse_source(config: &Config, typed: &str) -> Result<Option<MarketplaceSource>> {
     let places = &config.places;
     let path = nibiru_host::file::located(typed, &places.start, &places.home);
-    if let Some(path) = path.canonicalize().ok().filter(|_| !typed.is_empty()) {
+    if let Some(path) = path.canonical().ok().filter(|_| !typed.is_empty()) {
         let is_bare_repository = path.join("HEAD").is_file() && path.join("objects").is_dir();
         let text = path.to_str().context("the path is not valid UTF-8; rename the folder")?;
         return Ok(Some(match path.is_dir() {
@@ -73,7 +74,7 @@ pub(super) async fn fetch(
     };
     let commit = checked_out.await.with_context(|| format!("cannot fetch {source}"))?;
     let path = super::tree::inside(&boundary, &boundary.join(inner.as_deref().unwrap_or_default()))?;
-    Ok(Fetched { boundary: boundary.canonicalize()?, path, commit: Some(commit) })
+    Ok(Fetched { boundary: boundary.canonical()?, path, commit: Some(commit) })
 }
 
 /// The commit of a repository that was fetched earlier.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use nibiru_config::{Config, MarketplaceSource};
 use nibiru_host::Env;
+use nibiru_host::platform::Canonical;
 
 use super::fetch::{check_out, git};
 
@@ -63,8 +64,8 @@ async fn list(env: &Env, repository: &Path, own_url: &str) -> Result<Vec<Submodu
         if let Some((commit, name)) = recorded
             && name.trim_end_matches('\0') == path
             && folder
-                .canonicalize()
-                .is_ok_and(|real| repository.canonicalize().is_ok_and(|top| real == top.join(path)))
+                .canonical()
+                .is_ok_and(|real| repository.canonical().is_ok_and(|top| real == top.join(path)))
             && !found.iter().any(|known: &Submodule| known.folder == folder)
         {
             found.push(Submodule { folder, url, commit: commit.to_owned() });

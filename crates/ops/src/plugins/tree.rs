@@ -9,6 +9,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 use nibiru_config::PluginStore;
 use nibiru_host::file::unless_missing;
+use nibiru_host::platform::Canonical;
 use nibiru_host::{file, platform};
 use tempfile::TempDir;
 
@@ -34,8 +35,8 @@ pub(super) fn scratch(store: &PluginStore) -> Result<TempDir> {
 /// The real path of `path`, which must be inside `boundary`.
 pub(super) fn inside(boundary: &Path, path: &Path) -> Result<PathBuf> {
     let shown = path.strip_prefix(boundary).unwrap_or(path).display();
-    let real = path.canonicalize().with_context(|| format!("its source has no `{shown}`"))?;
-    ensure!(is_content(&real, &boundary.canonicalize()?), "`{shown}` leads outside its source");
+    let real = path.canonical().with_context(|| format!("its source has no `{shown}`"))?;
+    ensure!(is_content(&real, &boundary.canonical()?), "`{shown}` leads outside its source");
     Ok(real)
 }
 
@@ -58,9 +59,9 @@ pub(super) fn copy(boundary: &Path, from: &Path, to: &Path, is_checkout: bool) -
     file::create_private_dir(to)?;
     let mut copier = Copier {
         is_checkout,
-        boundary: boundary.canonicalize()?,
+        boundary: boundary.canonical()?,
         root: root.clone(),
-        to: to.canonicalize()?,
+        to: to.canonical()?,
         open_folders: Vec::new(),
         entries: 0,
         bytes: 0,
@@ -96,7 +97,7 @@ impl Copier {
 
     fn entry(&mut self, from: &Path, place: &Path) -> Result<()> {
         let target = self.to.join(place);
-        let real = from.canonicalize().ok().filter(|real| is_content(real, &self.boundary));
+        let real = from.canonical().ok().filter(|real| is_content(real, &self.boundary));
         let Some(real) = real.filter(|real| *real != self.to) else {
             self.left_out.push(place.into());
             return Ok(());
@@ -129,7 +130,7 @@ fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let mut source = file::open(from)?;
     let mode = 0o600 | (platform::mode(&source.metadata()?) & 0o100);
     let mut copy = platform::private_options().write(true).create_new(true).open(to)?;
-    copy.set_permissions(platform::permissions(mode))?;
+    platform::set_mode(to, mode)?;
     io::copy(&mut source, &mut copy).map(drop)
 }
 

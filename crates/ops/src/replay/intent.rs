@@ -36,7 +36,9 @@ impl Intents {
                     (record.cwd.clone(), nibiru_tools::parse_input::<bool>(flag).unwrap_or(false));
                 (text("command"), Some(Effect::Command { text: text("command"), cwd, leave_sandbox }))
             }
-            "PowerShell" => (text("command"), Some(Effect::PowerShell { text: text("command") })),
+            "PowerShell" => {
+                (text("command"), Some(Effect::PowerShell { text: text("command"), cwd: record.cwd.clone() }))
+            }
             "WebFetch" => return web::fetch_intent(&text("url")).ok(),
             "WebSearch" => (String::new(), Some(Effect::External)),
             "Agent" | "SendMessage" => (name(), Some(Effect::Delegate { agent: name() })),

@@ -14,14 +14,16 @@ use crate::{Behavior, Decision, Effect, Mode, Rule};
 impl Judge<'_> {
     pub(super) fn effect(&mut self, effect: &Effect) {
         let tool = self.action.tool;
-        self.verdict.read_only &=
-            matches!(effect, Effect::Read(_) | Effect::Fetch { .. } | Effect::Command { .. });
+        self.verdict.read_only &= matches!(
+            effect,
+            Effect::Read(_) | Effect::Fetch { .. } | Effect::Command { .. } | Effect::PowerShell { .. }
+        );
         match effect {
             Effect::Read(path) => self.file(path, false),
             Effect::Write(path) => self.file(path, true),
             Effect::Command { text, cwd, leave_sandbox } => self.command(text, cwd, *leave_sandbox),
             Effect::Keys { text, cwd, confine } => self.keys(text, cwd, *confine),
-            Effect::PowerShell { text } => self.powershell(text),
+            Effect::PowerShell { text, cwd } => self.powershell(text, cwd),
             Effect::Fetch { host, private } => self.fetch(effect, host, *private),
             Effect::Delegate { agent: name } | Effect::Skill { name, .. } => {
                 let own = || Finding::new(Level::Free, "each call that it leads to is judged on its own");
@@ -103,24 +105,6 @@ impl Judge<'_> {
         };
         self.settle(host, finding);
     }
-
-    /// PowerShell is not parsed, so a pattern allows only commands that are plainly separated.
-    fn powershell(&mut self, text: &str) {
-        if self.requires_sandbox() {
-            return self.deny_unconfined(text, "PowerShell never runs in the sandbox");
-        }
-        let allows = |command: &str| self.allow_rules().find(|matcher| powershell_fits(matcher, command));
-        let is_plain = !text.contains(['$', '(', '{', '`', '<', '>', '@']);
-        let rules: Option<Vec<_>> = powershell_commands(text).map(|command| allows(&command)).collect();
-        let allowed =
-            rules.and_then(|rules| rules.first().copied()).filter(|_| is_plain).or_else(|| self.blanket());
-        let restricted = self.policy.restrictions().find(|matcher| powershell_restricted(matcher, text));
-        let open = || Finding::new(Level::Open, "PowerShell commands are never taken for read-only");
-        self.settle(
-            text,
-            restricted.or(allowed.filter(|_| self.mode() != Mode::Plan)).map_or_else(open, Finding::by_rule),
-        );
-    }
 }
 
 /// What a path's standing means for a tool or a command that uses it.
@@ -136,19 +120,4 @@ pub(super) fn path_finding(standing: Standing, writes: bool) -> Finding {
         (Standing::Outside, false) => Finding::new(Level::Open, "it reads outside the working directories"),
         (Standing::Outside, true) => Finding::new(Level::Open, "it writes outside the working directories"),
     }
-}
-
-pub(crate) fn powershell_restricted(matcher: &Matcher, text: &str) -> bool {
-    powershell_commands(text).any(|command| powershell_fits(matcher, &command))
-}
-
-fn powershell_commands(text: &str) -> impl Iterator<Item = String> {
-    let commands = text.split([';', '|', '&', '\n', '\r', '(', ')', '{', '}']);
-    let tidy = |command: &str| command.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    commands.map(tidy).filter(|command| !command.is_empty())
-}
-
-fn powershell_fits(matcher: &Matcher, command: &str) -> bool {
-    matcher.names("PowerShell")
-        && matches!(&matcher.scope, Scope::Command(patterns) if patterns.iter().any(|pattern| fits(pattern, command)))
 }

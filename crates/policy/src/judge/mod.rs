@@ -3,6 +3,7 @@
 mod command;
 mod confine;
 mod effect;
+mod powershell;
 mod removal;
 mod required;
 mod step;
@@ -10,7 +11,7 @@ mod suggest;
 
 use std::cell::OnceCell;
 
-pub(crate) use effect::powershell_restricted;
+pub(crate) use powershell::powershell_restricted;
 
 use crate::matcher::Matcher;
 use crate::policy::Compiled;

@@ -47,8 +47,9 @@ impl Arg {
     }
 
     pub(crate) fn path_from(&self, directory: Option<&Path>) -> Option<PathBuf> {
-        let directory = if self.text.starts_with('/') { Some(Path::new("/")) } else { directory };
-        directory.filter(|_| self.is_known()).map(|directory| directory.join(&self.text))
+        let path = nibiru_host::platform::native(self.text.as_ref());
+        let directory = if path.has_root() { directory.or(Some(Path::new("/"))) } else { directory };
+        directory.filter(|_| self.is_known()).map(|directory| directory.join(path))
     }
 
     /// Whether it names a stream, which is used without approval.

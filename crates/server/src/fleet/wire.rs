@@ -18,7 +18,7 @@ const HELD_MESSAGES: usize = 256;
 
 /// Serves one connection until either side ends.
 pub(super) async fn serve(stream: Stream, server: Server) -> io::Result<()> {
-    let (input, mut output) = stream.into_split();
+    let (input, mut output) = tokio::io::split(stream);
     let mut input = BufReader::new(input);
     let capabilities: Capabilities = read(&mut input).await?;
     let mut client = server.attach(capabilities);
@@ -42,7 +42,7 @@ pub(super) async fn serve(stream: Stream, server: Server) -> io::Result<()> {
 
 /// `None` if the session was just ending.
 pub(super) async fn attach(stream: Stream, capabilities: Capabilities, id: &str) -> Result<Option<Client>> {
-    let (input, mut output) = stream.into_split();
+    let (input, mut output) = tokio::io::split(stream);
     let mut input = BufReader::new(input);
     let greeting = async {
         write(&mut output, &capabilities).await?;
@@ -55,21 +55,25 @@ pub(super) async fn attach(stream: Stream, capabilities: Capabilities, id: &str)
             bail!("the session runs another release of nibiru; `nibiru respawn {id}` restarts it on this one")
         }
     };
+    // The connection closes once both its halves are dropped.
+    let unwanted = tokio_util::sync::CancellationToken::new();
+    let is_wanted = unwanted.clone().drop_guard();
     let ((envelopes, mut outgoing), (incoming, messages)) =
         (mpsc::unbounded_channel(), mpsc::channel(HELD_MESSAGES));
     tokio::spawn(async move {
         while let Some(envelope) = outgoing.recv().await {
             write::<Envelope>(&mut output, &envelope).await?;
         }
+        drop(is_wanted);
         io::Result::Ok(())
     });
-    tokio::spawn(async move {
+    tokio::spawn(unwanted.run_until_cancelled_owned(async move {
         let mut message = snapshot;
         while incoming.send(message).await.is_ok() {
             message = read(&mut input).await?;
         }
         io::Result::Ok(())
-    });
+    }));
     Ok(Some(Client::new(envelopes, messages)))
 }
 

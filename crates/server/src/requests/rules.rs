@@ -2,6 +2,7 @@
 
 use nibiru_agent::scope_of;
 use nibiru_config::SettingsFile;
+use nibiru_host::platform::Canonical;
 use nibiru_ops::replay::{Proposal, Replay, Suggestions, Today, USUAL_RULES, USUAL_SESSIONS};
 use nibiru_policy::{Rule, SandboxSupport};
 use nibiru_protocol::request::{CheckRule, FindFolder, ListDestinations, ReplayCalls, SuggestRules};
@@ -32,7 +33,7 @@ pub(crate) fn destinations(_: ListDestinations, context: &Context) -> Outcome<Li
 }
 
 pub(crate) fn find_folder(FindFolder { typed }: FindFolder, context: &Context) -> Outcome<FindFolder> {
-    match context.folders.resolve(&typed).canonicalize() {
+    match context.folders.resolve(&typed).canonical() {
         Ok(path) if path.is_dir() => Ok(path),
         Ok(_) => Err(failed(format!("{typed} is a file; name its folder."))),
         Err(error) => Err(failed(format!("Cannot add {typed}: {error}"))),

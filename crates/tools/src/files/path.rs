@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 pub(super) use nibiru_host::file::shown;
+use nibiru_host::platform::Canonical;
 use nibiru_policy::Effect;
 use unicode_normalization::UnicodeNormalization;
 
@@ -21,7 +22,7 @@ pub(super) fn resolve(path: &str, cwd: &Path) -> Result<PathBuf, Failure> {
     if path == "~" || path.starts_with("~/") {
         return Err(format!("`~` is not expanded in {path}. Give the absolute path.").into());
     }
-    Ok(cwd.join(path).components().collect())
+    Ok(cwd.join(nibiru_host::platform::native(path.as_ref())).components().collect())
 }
 
 pub(super) fn intent(path: &str, cwd: &Path, effect: fn(PathBuf) -> Effect) -> Result<Intent, Failure> {
@@ -31,7 +32,7 @@ pub(super) fn intent(path: &str, cwd: &Path, effect: fn(PathBuf) -> Effect) -> R
 
 /// Whether `path`, or the file that it leads to, is denied to the model.
 pub(super) fn is_hidden(path: &Path, context: &Context) -> bool {
-    (context.is_hidden)(path) || path.canonicalize().is_ok_and(|real| (context.is_hidden)(&real))
+    (context.is_hidden)(path) || path.canonical().is_ok_and(|real| (context.is_hidden)(&real))
 }
 
 pub(super) fn require_visible(path: &Path, context: &Context) -> Result<(), Failure> {

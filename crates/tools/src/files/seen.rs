@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use nibiru_host::file;
 use nibiru_host::lock;
+use nibiru_host::platform::Canonical;
 
 use super::Unsaved;
 
@@ -167,7 +168,7 @@ impl SeenFiles {
 }
 
 fn key(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    path.canonical().unwrap_or_else(|_| path.to_owned())
 }
 
 impl Seen {
@@ -214,7 +215,7 @@ impl Stamp {
     /// The change time, unlike the modification time, cannot be set back.
     fn of(path: &Path) -> Option<Self> {
         let metadata = fs::metadata(path).ok()?;
-        let changed_ns = nibiru_host::platform::stamp(&metadata).changed_ns;
+        let changed_ns = nibiru_host::platform::stat(path).map_or(0, |it| it.changed_ns.into());
         Some(Self { size: metadata.len(), changed_ns })
     }
 }

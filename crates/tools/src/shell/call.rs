@@ -85,6 +85,12 @@ impl Tool for CommandTool {
         }
     }
 
+    fn is_available(&self) -> bool {
+        !nibiru_host::platform::IS_WINDOWS
+            || matches!(self.language, Language::PowerShell)
+            || self.shell.has_posix_shell()
+    }
+
     fn schema(&self) -> Value {
         schema_of::<Input>()
     }
@@ -94,7 +100,7 @@ impl Tool for CommandTool {
         let (text, leave_sandbox) = (input.command.clone(), input.leave_sandbox == Some(true));
         let effect = match self.language {
             Language::Posix => Effect::Command { text, cwd: cwd.to_owned(), leave_sandbox },
-            Language::PowerShell => Effect::PowerShell { text },
+            Language::PowerShell => Effect::PowerShell { text, cwd: cwd.to_owned() },
         };
         Ok(Intent { subject: input.command, effects: vec![effect] })
     }

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use nibiru_host::Env;
-use nibiru_host::process::find_program;
+use nibiru_host::process::{self, find_program};
 
 /// One line, so that it is parsed before any alias exists.
 const WRAPPER: &str = "exec 9>&2 2>&1; \
@@ -17,12 +17,18 @@ const WRAPPER: &str = "exec 9>&2 2>&1; \
     { __nibiru_code=$?; set +ex; builtin printf '\\0'; builtin pwd -P; builtin printf '\\0'; } >&9 2>/dev/null; \
     builtin exit $__nibiru_code";
 
-const POWERSHELL_WRAPPER: &str = "$__nibiru_command = [Console]::In.ReadToEnd().Split([char]0)[1]; \
+/// Names the file in which PowerShell leaves its last directory. It cannot join its streams itself, so it has none to spare.
+pub(super) const REPORT_FILE: &str = "NIBIRU_REPORT";
+
+/// Version 5.1 would read and write the console's code page, and UTF-16 after `>`.
+const POWERSHELL_WRAPPER: &str = "$OutputEncoding = [Text.UTF8Encoding]::new($false); \
+    try { [Console]::OutputEncoding = $OutputEncoding } catch {}; $PSDefaultParameterValues['Out-File:Encoding'] = 'utf8'; \
+    $__nibiru_command = [IO.StreamReader]::new([Console]::OpenStandardInput()).ReadToEnd().Split([char]0)[1]; \
     $ProgressPreference = 'SilentlyContinue'; $__nibiru_ok = $false; \
-    try { . ([ScriptBlock]::Create($__nibiru_command + \"`n`n\" + '$__nibiru_ok = $?')) | Out-Default } \
+    try { . ([ScriptBlock]::Create($__nibiru_command + [char]10 + [char]10 + '$__nibiru_ok = $?')) | Out-Default } \
     catch { $_ | Out-Default }; \
     $__nibiru_code = if ($__nibiru_ok) { 0 } elseif ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }; \
-    try { [IO.File]::WriteAllText('/dev/fd/9', \"`0$($PWD.ProviderPath)`n`0\") } catch {}; \
+    try { [IO.File]::WriteAllText($env:NIBIRU_REPORT, '' + [char]0 + $PWD.ProviderPath) } catch {}; \
     exit $__nibiru_code";
 
 /// Loads the profile, and then `.bashrc` unless the profile did. `bash -l` would also read `/etc/profile`,
@@ -68,40 +74,37 @@ pub(super) struct Interpreter {
 impl Interpreter {
     /// The user's own shell if that is bash or zsh, and otherwise whichever of the two is installed.
     pub(super) fn posix(env: &Env) -> Option<Self> {
-        let named = ["CLAUDE_CODE_SHELL", "SHELL"].into_iter().filter_map(|name| env.get(name));
-        named.chain(["bash", "zsh", "/bin/bash"]).find_map(|name| {
-            let dialect = match Path::new(name).file_name()?.to_str()? {
+        let named =
+            ["CLAUDE_CODE_SHELL", "SHELL"].into_iter().filter_map(|name| find_program(env.get(name)?, env));
+        let installed =
+            std::iter::once_with(|| process::bash(env).or_else(|| find_program("zsh", env))).flatten();
+        named.chain(installed).find_map(|program| {
+            let dialect = match program.file_name()?.to_str()? {
                 file if file.starts_with("bash") => Dialect::Bash,
                 file if file.starts_with("zsh") => Dialect::Zsh,
                 _ => return None,
             };
-            Some(Self { dialect, program: find_program(name, env)? })
+            Some(Self { dialect, program })
         })
     }
 
     pub(super) fn powershell(env: &Env) -> Option<Self> {
-        Some(Self { dialect: Dialect::PowerShell, program: find_program("pwsh", env)? })
+        Some(Self { dialect: Dialect::PowerShell, program: process::powershell(env)? })
     }
 
     /// The program and arguments of one call.
-    pub(super) fn argv(&self) -> Vec<OsString> {
-        let (before, after): (&[&str], &[&str]) = match self.dialect {
-            Dialect::Bash => (&[], &["--noprofile", "--norc", "-c", WRAPPER, "bash"]),
-            Dialect::Zsh => {
-                (&[], &["-f", "+o", "nomatch", "+o", "bareglobqual", "+o", "equals", "-c", WRAPPER])
-            }
-            Dialect::PowerShell => (
-                &["/bin/sh", "-c", "exec \"$@\" 9>&2 2>&1", "sh"],
-                &["-NoProfile", "-NonInteractive", "-Command", POWERSHELL_WRAPPER],
-            ),
+    pub(super) fn argv(&self, env: &Env) -> Vec<OsString> {
+        let options: &[&str] = match self.dialect {
+            Dialect::Bash => &["--noprofile", "--norc", "-c", WRAPPER, "bash"],
+            Dialect::Zsh => &["-f", "+o", "nomatch", "+o", "bareglobqual", "+o", "equals", "-c", WRAPPER],
+            Dialect::PowerShell => return process::powershell_argv(POWERSHELL_WRAPPER, env),
         };
-        let owned = |words: &[&str]| words.iter().map(OsString::from).collect::<Vec<_>>();
-        [owned(before), vec![self.program.clone().into()], owned(after)].concat()
+        [self.program.clone().into()].into_iter().chain(options.iter().map(OsString::from)).collect()
     }
 
     /// As [`Self::argv`], for a command whose streams are a terminal.
     pub(super) fn argv_on_terminal(&self, script: &str, command: &str) -> Vec<OsString> {
-        let mut argv = self.argv();
+        let mut argv = self.argv(&Env::default());
         argv.truncate(argv.iter().position(|word| word == WRAPPER).unwrap_or(argv.len()));
         argv.extend([r#"eval "$1"; eval "$2""#, "sh", script, command].map(OsString::from));
         argv

@@ -57,6 +57,10 @@ impl Tool for Monitor {
         include_str!("../../prompts/Monitor.md")
     }
 
+    fn is_available(&self) -> bool {
+        self.0.bash().is_available()
+    }
+
     fn schema(&self) -> Value {
         schema_of::<Input>()
     }

@@ -10,6 +10,7 @@ use nibiru_host::{platform, process};
 use tokio::time::{Instant, sleep_until};
 
 use super::capture::Capture;
+use super::dialect::{Dialect, REPORT_FILE};
 use super::state::Launch;
 use super::tasks::{Readers, fresh_id};
 use super::{TaskHandle, TaskStatus};
@@ -24,6 +25,7 @@ pub(super) struct Running {
     child: Child,
     output: Pipe,
     report: Pipe,
+    report_file: Option<tempfile::TempPath>,
     confinement: Option<Confinement>,
     /// Those who are about to read the task's file.
     readers: Option<Readers>,
@@ -38,15 +40,28 @@ pub(super) struct Ended {
 
 impl Running {
     pub(super) fn start(launch: &Launch, context: &Context) -> io::Result<Self> {
-        let (argv, cwd, env) = (&launch.interpreter.argv(), &context.cwd, &launch.env);
+        let (argv, cwd, mut env) = (&launch.interpreter.argv(&launch.env), &context.cwd, launch.env.clone());
         let (output, output_end) = Pipe::open()?;
-        let (report, report_end) = Pipe::open()?;
+        let (report, mut report_end) = Pipe::open()?;
+        let mut report_file = None;
+        if launch.interpreter.dialect == Dialect::PowerShell {
+            env.set(REPORT_FILE, &**report_file.insert(tempfile::NamedTempFile::new()?.into_temp_path()));
+            report_end = output_end.try_clone()?;
+        }
         let input = format!("{}\0{}\0", launch.script, launch.command);
         let stdio = [process::input_file(input.as_bytes())?.into(), output_end.into(), report_end.into()];
-        let program = Program { argv, cwd, env, stdio };
+        let program = Program { argv, cwd, env: &env, stdio };
         let child = sandbox::spawn(context.confinement.as_ref(), program)?;
         let capture = Capture::new(context.output_dir.join(format!("{}.txt", fresh_id('b'))));
-        Ok(Self { child, output, report, capture, readers: None, confinement: context.confinement.clone() })
+        Ok(Self {
+            child,
+            output,
+            report,
+            report_file,
+            capture,
+            readers: None,
+            confinement: context.confinement.clone(),
+        })
     }
 
     /// Collects output until the shell exits, and gives its exit code. Safe to cancel.
@@ -88,10 +103,14 @@ impl Running {
 
     pub(super) fn finish(mut self) -> Ended {
         self.capture.push(&self.output.rest());
-        let report = self.report.rest();
+        let report = self
+            .report_file
+            .map_or_else(|| self.report.rest(), |file| std::fs::read(file).unwrap_or_default());
         let mut parts = report[..report.len().min(REPORT_LIMIT)].split(|byte| *byte == 0);
         self.capture.push(parts.next().unwrap_or_default());
-        let cwd = parts.next().map(|line| platform::os_str(line.strip_suffix(b"\n").unwrap_or(line)).into());
+        let cwd = parts.next().map(|line| {
+            platform::native(platform::os_str(line.strip_suffix(b"\n").unwrap_or(line)).as_ref()).into_owned()
+        });
         Ended { capture: self.capture, cwd }
     }
 

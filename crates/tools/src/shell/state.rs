@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use nibiru_host::Env;
 use nibiru_host::lock;
+use nibiru_host::platform::{self, Canonical, windows_path};
 use tokio::sync::OnceCell;
 
 use super::Tasks;
@@ -106,14 +107,20 @@ impl Shell {
         self.terminals.of_task(id).ok_or("That terminal has ended.")?.press(keys).await
     }
 
+    pub(super) fn has_posix_shell(&self) -> bool {
+        Interpreter::posix(&self.env()).is_some()
+    }
+
     pub fn bash(&self) -> Arc<dyn Tool> {
         Arc::new(CommandTool { shell: self.clone(), language: Language::Posix })
     }
 
-    /// The PowerShell tool, if `CLAUDE_CODE_USE_POWERSHELL_TOOL` is on and `pwsh` is installed.
+    /// The PowerShell tool, if it is installed and switched on. On Windows it is on unless switched off.
     pub fn powershell(&self) -> Option<Arc<dyn Tool>> {
+        const SWITCH: &str = "CLAUDE_CODE_USE_POWERSHELL_TOOL";
         let env = self.env();
-        env.is_on("CLAUDE_CODE_USE_POWERSHELL_TOOL").then(|| Interpreter::powershell(&env))??;
+        let is_on = env.is_on(SWITCH) || platform::IS_WINDOWS && env.get(SWITCH).is_none();
+        is_on.then(|| Interpreter::powershell(&env))??;
         Some(Arc::new(CommandTool { shell: self.clone(), language: Language::PowerShell }))
     }
 
@@ -192,9 +199,10 @@ impl Shell {
         let setup = self.setup().await;
         let settings = lock(&self.settings).clone();
         let interpreter = match language {
-            Language::Posix => {
-                Interpreter::posix(&settings.env).ok_or("Neither bash nor zsh is installed.")?
-            }
+            // The user's own commands and the checks get here without the Bash tool.
+            Language::Posix => Interpreter::posix(&settings.env)
+                .or_else(|| Interpreter::powershell(&settings.env).filter(|_| platform::IS_WINDOWS))
+                .ok_or("Neither bash nor zsh is installed.")?,
             Language::PowerShell => Interpreter::powershell(&settings.env).ok_or("pwsh is not installed.")?,
         };
         let mut env = self.environment().await;
@@ -203,12 +211,22 @@ impl Shell {
         env.set("PWD", cwd);
         // With CDPATH, `cd src` could go somewhere other than where the gate saw it go.
         env.remove("CDPATH");
+        if platform::IS_WINDOWS {
+            env.set("PYTHONIOENCODING", "utf-8");
+            // With it, Git Bash would make links that only it can see.
+            env.remove("MSYS");
+        }
 
         let files = env.path("CLAUDE_ENV_FILE").into_iter().chain(settings.env_files);
         let scripts = files.filter(|file| file.is_file()).filter_map(|file| std::fs::read(file).ok());
         let scripts: String =
             scripts.map(|script| String::from_utf8_lossy(&script).into_owned() + "\n").collect();
         let script = setup.script_for(&format!("{scripts}{command}"), &interpreter, &env) + &scripts;
+        let command = &*if platform::IS_WINDOWS && interpreter.dialect != Dialect::PowerShell {
+            windows_path::without_nul_files(command)
+        } else {
+            command.into()
+        };
         let command = match env.get("CLAUDE_CODE_SHELL_PREFIX") {
             Some(prefix) if interpreter.dialect != Dialect::PowerShell => {
                 &format!("{prefix} '{}'", command.replace('\'', r"'\''"))
@@ -237,7 +255,7 @@ impl Shell {
                 self.go_back().display()
             ));
         }
-        let real = |dir: &Path| dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        let real = |dir: &Path| dir.canonical().unwrap_or_else(|_| dir.to_owned());
         if to == from || to == real(from) {
             return None;
         }

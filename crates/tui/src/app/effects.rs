@@ -109,7 +109,7 @@ fn farewell(ui: &mut Ui) {
 
 async fn edit(path: &Path, ui: &Ui) -> Result<(), String> {
     let env = &ui.env;
-    let installed = || ["nano", "vi"].into_iter().find(|name| find_program(name, env).is_some());
+    let installed = || ["nano", "vi", "notepad"].into_iter().find(|name| find_program(name, env).is_some());
     let editor =
         env.get("VISUAL").or(env.get("EDITOR")).or_else(installed).ok_or("Set EDITOR to your editor.")?;
     match nibiru_host::terminal::edit(editor, path, env).await {

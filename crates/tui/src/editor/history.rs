@@ -6,6 +6,7 @@ use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use nibiru_host::platform::Advisory;
 use nibiru_host::{file, platform};
 use serde::{Deserialize, Serialize};
 
@@ -122,8 +123,8 @@ impl Store {
         file::create_private_dir(folder)?;
         // The lock that `update_private` takes, so that no line goes to a file that is being replaced.
         // Where folders cannot be locked, the line is still added in one write.
-        let lock = File::open(folder)?;
-        lock.lock().ok();
+        let lock = nibiru_host::platform::open_to_lock(folder)?;
+        lock.hold().ok();
         let mut file = platform::private_options().read(true).append(true).create(true).open(&self.file)?;
         let (size, mut last) = (file.metadata()?.len(), [b'\n']);
         if size > 0 {

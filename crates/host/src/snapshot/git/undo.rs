@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Git;
@@ -309,7 +308,7 @@ impl Git {
     fn write_index(&self, change: &GitChange) -> io::Result<()> {
         let mut lines = Vec::new();
         let mut add = |entry: &str, path: &Path| {
-            lines.extend([entry.as_bytes(), b"\t", path.as_os_str().as_bytes(), b"\0"].concat())
+            lines.extend([entry.as_bytes(), b"\t", path.as_os_str().as_encoded_bytes(), b"\0"].concat())
         };
         // Mode 0 removes all stages. All removals come first, as a file may take a folder's place.
         for entry in &change.index {

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::{Activity, Git, is_null};
@@ -109,7 +108,8 @@ impl Versions {
 impl Git {
     /// What git would call each saved file.
     fn ids_of(&self, blobs: Vec<Blob>, snapshots: &Snapshots) -> io::Result<HashMap<Blob, String>> {
-        let line = |blob: &Blob| [snapshots.store.object(*blob).as_os_str().as_bytes(), b"\n"].concat();
+        let line =
+            |blob: &Blob| [snapshots.store.object(*blob).as_os_str().as_encoded_bytes(), b"\n"].concat();
         let ids = self.feed(&["hash-object", "--stdin-paths"], blobs.iter().flat_map(line).collect())?;
         Ok(blobs.into_iter().zip(String::from_utf8_lossy(&ids).lines().map(String::from)).collect())
     }

@@ -1,7 +1,7 @@
 //! Works out every file's new bytes before any is touched, then changes all of them or none.
 
 use nibiru_host::platform;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -25,7 +25,7 @@ struct Planned {
     /// Two names for one file must not give it two futures.
     real_path: PathBuf,
     old: Current,
-    old_mode: Option<Permissions>,
+    old_mode: Option<u32>,
     /// `None` is no file.
     new: Option<Vec<u8>>,
     /// The model has seen all of `new`.
@@ -33,7 +33,7 @@ struct Planned {
     /// A section has deleted the file's old text, where a move would have kept it.
     is_deleted: bool,
     /// For a file that has moved here.
-    new_mode: Option<Permissions>,
+    new_mode: Option<u32>,
     /// Deepest first.
     missing_folders: Vec<PathBuf>,
 }
@@ -41,7 +41,7 @@ struct Planned {
 /// What a section puts at a path that is free.
 struct NewFile {
     bytes: Vec<u8>,
-    mode: Option<Permissions>,
+    mode: Option<u32>,
     is_known: bool,
 }
 
@@ -130,7 +130,7 @@ impl<'a> Plan<'a> {
         }
         let planned = self.file(name)?;
         let bytes = planned.new.take().ok_or_else(|| format!("{name} does not exist."))?;
-        let mode = planned.new_mode.take().or(planned.old_mode.clone());
+        let mode = planned.new_mode.take().or(planned.old_mode);
         Ok(NewFile { bytes, mode, is_known: planned.is_known })
     }
 
@@ -168,7 +168,7 @@ impl<'a> Plan<'a> {
         if index == self.files.len() {
             let missing = real_path.ancestors().skip(1).take_while(|folder| !folder.exists());
             let missing_folders = missing.map(Path::to_owned).collect();
-            let old_mode = fs::metadata(&path).ok().map(|it| platform::permissions(platform::mode(&it)));
+            let old_mode = fs::metadata(&path).ok().map(|it| platform::mode(&it));
             let old = Current::load(path, self.seen).map_err(unreadable)?;
             self.files.push(Planned {
                 real_path,
@@ -197,8 +197,8 @@ impl Planned {
     }
 }
 
-fn put(path: &Path, bytes: &Option<Vec<u8>>, mode: &Option<Permissions>) -> io::Result<()> {
+fn put(path: &Path, bytes: &Option<Vec<u8>>, mode: &Option<u32>) -> io::Result<()> {
     let Some(bytes) = bytes else { return fs::remove_file(path) };
     file::write(path, bytes)?;
-    mode.clone().map_or(Ok(()), |mode| fs::set_permissions(path, mode))
+    mode.map_or(Ok(()), |mode| platform::set_mode(path, mode))
 }

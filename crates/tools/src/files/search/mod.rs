@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 pub(super) use glob::Glob;
 pub(super) use grep::Grep;
 use ignore::{DirEntry, IncrementalIgnore, WalkBuilder, WalkState};
+use nibiru_host::platform::Canonical;
 
 use super::blocking::CANCELLED;
 use super::path;
@@ -46,11 +47,11 @@ impl<'a> Walk<'a> {
     /// A walk of all that is not ignored, hidden files included. In a root that is itself ignored, nothing is.
     fn new(root: &'a Path, context: &'a Context) -> Result<Self, Failure> {
         path::require_visible(root, context)?;
-        let real_root = root.canonicalize().map_err(|error| path::unreadable(root, &error, context))?;
+        let real_root = root.canonical().map_err(|error| path::unreadable(root, &error, context))?;
         // Outside a repository the tree's own ignore files still count, but not those above it.
         let repository = real_root.ancestors().find(|folder| folder.join(".git").exists());
         let mut builder = ignoring(root, repository.is_some(), context);
-        let real_cwd = context.cwd.canonicalize().unwrap_or_default();
+        let real_cwd = context.cwd.canonical().unwrap_or_default();
         let top = repository.unwrap_or(if real_root.starts_with(&real_cwd) { &real_cwd } else { &real_root });
         // Asking about a file inside also finds rules such as `build/*`, and a folder that ignores its own content.
         let inside = real_root.strip_prefix(top).unwrap_or(Path::new("")).join("any file");

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use nibiru_config::Remote;
+use nibiru_host::platform::Advisory;
 use nibiru_host::{file, platform};
 use rmcp::transport::{AuthError, CredentialRefreshGuard, CredentialStore, StoredCredentials};
 use serde::{Deserialize, Serialize};
@@ -125,7 +126,7 @@ impl CredentialStore for Tokens {
         let path = self.lock_file();
         let locked = tokio::task::spawn_blocking(move || {
             let file = platform::private_options().create(true).append(true).open(path)?;
-            file.lock().map(|()| file)
+            file.hold().map(|()| file)
         });
         let file = locked.await.map_err(io::Error::other).flatten().map_err(|error| self.problem(error))?;
         Ok(Some(CredentialRefreshGuard::new(file)))

@@ -5,10 +5,10 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nibiru_host::process::{Child, Pipe, Program};
+use nibiru_host::process::{Child, Pipe, Program, Sender};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
-use tokio::net::unix::pipe::Sender;
+
 use tokio::sync::{Mutex, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -50,7 +50,7 @@ impl Process {
             env.iter().for_each(|(name, value)| all.set(name, value));
             let stdio = [input.into(), output.into(), errors.into()];
             let child = Child::spawn(Program { argv: &argv, cwd: &launch.cwd, env: &all, stdio })?;
-            Ok((child, Sender::from_owned_fd(stdin.into())?, stdout, stderr))
+            Ok((child, nibiru_host::process::sender(stdin)?, stdout, stderr))
         };
         let (mut child, stdin, stdout, stderr) = spawn().map_err(|error| {
             let advice = if error.kind() == io::ErrorKind::NotFound {

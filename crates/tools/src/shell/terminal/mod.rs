@@ -83,6 +83,10 @@ impl Tool for TerminalTool {
         include_str!("../../../prompts/Terminal.md")
     }
 
+    fn is_available(&self) -> bool {
+        nibiru_host::process::Pty::IS_AVAILABLE
+    }
+
     fn schema(&self) -> Value {
         schema_of::<Input>()
     }

@@ -1,16 +1,13 @@
-//! Reads what is piped into nibiru.
+//! Standard input on Linux and macOS.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{FileType, fstat};
 
-use crate::file;
-
-/// How long a silent stdin is given before it is looked into.
-const PATIENCE: Timespec = Timespec { tv_sec: 3, tv_nsec: 0 };
 const MAX_ANCESTORS: usize = 32;
 
 /// Waits for input also where the caller has left the pipe non-blocking.
@@ -28,30 +25,13 @@ impl Read for Stdin {
     }
 }
 
-/// `None` for a terminal. A slow command in a pipeline is waited for. But programs often start a child with
-/// a pipe that they never write to or close, so where the input `is_optional`, such a pipe is given up on.
-pub fn read_piped(limit: u64, is_optional: bool, tell: &dyn Fn(&str)) -> io::Result<Option<String>> {
-    let stdin = io::stdin();
-    if stdin.is_terminal() {
-        return Ok(None);
-    }
-    if is_optional && poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&PATIENCE)) == Ok(0) {
-        let stat = fstat(&stdin)?;
-        if FileType::from_raw_mode(stat.st_mode) != FileType::Fifo || an_ancestor_writes_to(stat.st_ino) {
-            tell(
-                "nibiru: going on without stdin, which has been silent for 3 s. Add </dev/null to skip this wait.",
-            );
-            return Ok(None);
-        }
-        tell("nibiru: waiting for the input on stdin. If there is none, add </dev/null.");
-    }
-    let mut bytes = Vec::new();
-    Stdin.take(limit + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit {
-        let fix = format!("it is over {} MB; save it in a file and name that in the prompt", limit >> 20);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, fix));
-    }
-    Ok(Some(file::decode(&bytes).into()))
+pub(super) fn is_silent_for(patience: Duration) -> bool {
+    poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], patience.try_into().ok().as_ref()) == Ok(0)
+}
+
+pub(super) fn is_in_a_pipeline() -> io::Result<bool> {
+    let stat = fstat(io::stdin())?;
+    Ok(FileType::from_raw_mode(stat.st_mode) == FileType::Fifo && !an_ancestor_writes_to(stat.st_ino))
 }
 
 /// In a shell's pipeline the writer is a sibling. Without `/proc` the answer is no.

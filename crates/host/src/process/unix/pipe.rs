@@ -1,20 +1,20 @@
 //! Reads what a child writes, without waiting for whoever else holds the pipe.
 
-use std::io::{self, PipeWriter};
+use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, OwnedFd};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe::{Receiver, Sender};
+pub use tokio::net::unix::pipe::{Receiver, Sender};
 
 const CHUNK: usize = 64 * 1024;
 
-/// For a conversation with a child: what it prints, its input, and the ends to give it as stdin and stdout.
-pub fn duplex() -> io::Result<(Receiver, Sender, [OwnedFd; 2])> {
-    let ((stdin, to_child), (from_child, stdout)) = (io::pipe()?, io::pipe()?);
-    let (receiver, sender) =
-        (Receiver::from_owned_fd(from_child.into())?, Sender::from_owned_fd(to_child.into())?);
-    Ok((receiver, sender, [stdin.into(), stdout.into()]))
+pub fn receiver(end: PipeReader) -> io::Result<Receiver> {
+    Receiver::from_owned_fd(end.into())
+}
+
+pub fn sender(end: PipeWriter) -> io::Result<Sender> {
+    Sender::from_owned_fd(end.into())
 }
 
 pub struct Pipe {
@@ -27,8 +27,7 @@ impl Pipe {
     /// The pipe, and the end to give to the child. Needs a tokio runtime.
     pub fn open() -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = io::pipe()?;
-        let receiver = Receiver::from_owned_fd(reader.into())?;
-        Ok((Self { receiver, chunk: Vec::with_capacity(CHUNK), closed: false }, writer))
+        Ok((Self { receiver: receiver(reader)?, chunk: Vec::with_capacity(CHUNK), closed: false }, writer))
     }
 
     /// The next bytes. It never returns once the pipe is closed: select it against the child's exit.

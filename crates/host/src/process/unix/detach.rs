@@ -29,12 +29,7 @@ pub fn spawn_detached(
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     // SAFETY: the closure makes one system call.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-    let (mut child, (exited, exit)) = (command.spawn()?, tokio::sync::oneshot::channel());
-    std::thread::Builder::new().spawn(move || {
-        let _ = child.wait();
-        exited.send(())
-    })?;
-    Ok(exit)
+    crate::process::exit_of(command.spawn()?)
 }
 
 /// After an upgrade, the program that has taken this one's place.

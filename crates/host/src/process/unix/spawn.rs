@@ -6,35 +6,11 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::OsString;
-use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
-use std::path::{Path, PathBuf};
+use std::os::fd::BorrowedFd;
 
 use rustix::io::{Errno, FdFlags};
 
-use super::find_program;
-use crate::Env;
-
-/// What to start.
-pub struct Program<'a> {
-    /// The first is a path, or a name on the `PATH` of `env`.
-    pub argv: &'a [OsString],
-    pub cwd: &'a Path,
-    /// The whole environment.
-    pub env: &'a Env,
-    pub stdio: [OwnedFd; 3],
-}
-
-impl Program<'_> {
-    fn file(&self) -> io::Result<PathBuf> {
-        let name = self.argv.first().ok_or(Errno::NOENT)?;
-        if name.as_encoded_bytes().contains(&b'/') {
-            return Ok(name.into());
-        }
-        Ok(name.to_str().and_then(|name| find_program(name, self.env)).ok_or(Errno::NOENT)?)
-    }
-}
+use super::Program;
 
 /// Runs in the child. It makes system calls only.
 fn lead_a_session<'a>(inherited: impl IntoIterator<Item = BorrowedFd<'a>>) -> Result<(), Errno> {
@@ -51,7 +27,7 @@ fn lead_a_session<'a>(inherited: impl IntoIterator<Item = BorrowedFd<'a>>) -> Re
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn spawn(program: Program, inherited: &[BorrowedFd]) -> io::Result<rustix::process::Pid> {
+pub(super) fn spawn(program: Program, inherited: &[BorrowedFd]) -> std::io::Result<rustix::process::Pid> {
     use std::os::fd::AsRawFd;
     use std::os::unix::process::CommandExt;
 
@@ -97,7 +73,7 @@ mod linux {
         failure: Option<Errno>,
     }
 
-    pub(in crate::process) fn spawn(program: Program, inherited: &[BorrowedFd]) -> io::Result<Pid> {
+    pub(crate) fn spawn(program: Program, inherited: &[BorrowedFd]) -> io::Result<Pid> {
         let text = |parts: &[&OsStr]| CString::new(parts.join(OsStr::new("=")).into_encoded_bytes());
         let argv = program.argv.iter().map(|word| text(&[word])).collect::<Result<Vec<_>, _>>()?;
         let envp =

@@ -14,6 +14,8 @@ use tokio::io::unix::AsyncFd;
 pub struct Pty(AsyncFd<OwnedFd>);
 
 impl Pty {
+    pub const IS_AVAILABLE: bool = true;
+
     /// The terminal, and a child's three streams. Needs a tokio runtime.
     #[allow(unsafe_code)]
     pub fn open(rows: u16, columns: u16) -> io::Result<(Self, [OwnedFd; 3])> {

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::exit::Exit;
-use super::null;
-use super::spawn::{Program, spawn};
+use super::spawn::spawn;
 use super::tree::Tree;
+use super::{Program, null};
 use crate::Env;
 
 /// Waits for the end of its input, which only nibiru's death brings, and then ends the group `$1`.
@@ -116,9 +116,10 @@ impl Child {
         super::daemons::consider(self.tree.clone(), output.share_if_in_use());
     }
 
-    /// Lets what the program leaves behind outlive nibiru.
-    pub(super) fn release(&self) {
+    /// Lets the program, and what it leaves behind, outlive nibiru.
+    pub(crate) fn outlive(mut self) {
         self.tree.forget();
+        self.exited = true;
     }
 }
 

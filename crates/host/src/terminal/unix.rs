@@ -1,7 +1,7 @@
 //! The terminal that is standard output: its keyboard, its size and its line settings.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::ExitStatus;
@@ -9,7 +9,7 @@ use std::process::ExitStatus;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Signal, kill_current_process_group};
 use rustix::stdio::stdout;
-use rustix::termios::{self, OptionalActions, Termios};
+use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -80,6 +80,22 @@ pub async fn edit(editor: &str, path: &Path, env: &Env) -> io::Result<ExitStatus
     let mut command = tokio::process::Command::new("/bin/sh");
     command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(path).env_clear().envs(env.iter());
     command.stdin(readable()?).status().await
+}
+
+/// One line that is typed without showing, with any Ctrl+C in it.
+pub(crate) fn read_unseen(prompt: impl FnOnce()) -> io::Result<Vec<u8>> {
+    let stdin = io::stdin();
+    let usual = termios::tcgetattr(&stdin)?;
+    let mut hidden = usual.clone();
+    // Ctrl+C ends the line instead of the process, so that the echo is always switched back on.
+    hidden.local_modes -= LocalModes::ECHO | LocalModes::ISIG;
+    hidden.local_modes |= LocalModes::ECHONL;
+    hidden.special_codes[SpecialCodeIndex::VEOL] = crate::secret_input::CTRL_C;
+    termios::tcsetattr(&stdin, OptionalActions::Now, &hidden)?;
+    prompt();
+    let line = stdin.lock().fill_buf().map(<[u8]>::to_vec);
+    termios::tcsetattr(&stdin, OptionalActions::Now, &usual)?;
+    line
 }
 
 /// Standard input may be a pipe that held the prompt. The terminal is open for reading on output too.

@@ -1,18 +1,23 @@
 //! The signals that this process listens for.
 
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
 use std::io;
 use std::task::Poll;
 
-use rustix::process::Signal as Raw;
-use tokio::signal::unix::{self, SignalKind};
+#[cfg(windows)]
+pub(crate) use system::{END, raise};
 
+/// The numbers are the same on every Unix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Signal {
-    HangUp,
-    Interrupt,
-    Quit,
-    Terminate,
-    BrokenPipe,
+    HangUp = 1,
+    Interrupt = 2,
+    Quit = 3,
+    BrokenPipe = 13,
+    Terminate = 15,
     Resize,
     Continue,
 }
@@ -21,7 +26,7 @@ pub enum Signal {
 const START_PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
 
 pub struct Signals {
-    listeners: Vec<(Signal, unix::Signal)>,
+    listeners: Vec<(Signal, system::Listener)>,
     /// It came during a start, and is still to be given.
     early: Option<Signal>,
 }
@@ -29,24 +34,7 @@ pub struct Signals {
 impl Signal {
     /// As a shell reports a process that it has ended.
     pub fn exit_code(self) -> i32 {
-        128 + self.number()
-    }
-
-    fn number(self) -> i32 {
-        let raw = match self {
-            Self::HangUp => Raw::HUP,
-            Self::Interrupt => Raw::INT,
-            Self::Quit => Raw::QUIT,
-            Self::Terminate => Raw::TERM,
-            Self::BrokenPipe => Raw::PIPE,
-            Self::Resize => Raw::WINCH,
-            Self::Continue => Raw::CONT,
-        };
-        raw.as_raw()
-    }
-
-    fn listen(self) -> io::Result<unix::Signal> {
-        unix::signal(SignalKind::from_raw(self.number()))
+        128 + self as i32
     }
 }
 
@@ -54,7 +42,7 @@ impl Signals {
     /// Of several that have come, the first in `wanted` is given first.
     pub fn listen(wanted: &[Signal]) -> io::Result<Self> {
         let listeners =
-            wanted.iter().map(|signal| Ok((*signal, signal.listen()?))).collect::<io::Result<_>>()?;
+            wanted.iter().map(|signal| Ok((*signal, system::listen(*signal)?))).collect::<io::Result<_>>()?;
         Ok(Self { listeners, early: None })
     }
 
@@ -93,7 +81,7 @@ impl Signals {
     /// Drops any of this kind that has come so far.
     pub fn forget(&mut self, unwanted: Signal) -> io::Result<()> {
         for (_, listener) in self.listeners.iter_mut().filter(|(signal, _)| *signal == unwanted) {
-            *listener = unwanted.listen()?;
+            *listener = system::listen(unwanted)?;
         }
         Ok(())
     }
