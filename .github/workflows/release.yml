@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a draft release, with an archive for each platform.
+# A tag such as v0.1.0 makes a draft release, with an archive, a wheel and an npm package for each platform.
 name: Release
 
 on:
@@ -21,6 +21,7 @@ jobs:
           - { runner: ubuntu-24.04-arm, container: "buildpack-deps:jammy" }
           - { runner: macos-15, container: "" }
           - { runner: macos-15-intel, container: "" }
+          - { runner: windows-2025, container: "" }
     runs-on: ${{ matrix.runner }}
     container: ${{ matrix.container }}
     timeout-minutes: 90
@@ -50,10 +51,16 @@ jobs:
       - name: Build the archive
         run: scripts/release
 
+      - name: Build the wheel
+        uses: PyO3/maturin-action@v1
+        with:
+          args: --release --locked --out target/dist
+          container: "off"
+
       - uses: actions/upload-artifact@v5
         with:
           name: ${{ matrix.runner }}
-          path: target/dist/*.tar.gz*
+          path: target/dist/*
           if-no-files-found: error
 
   publish:
@@ -63,10 +70,17 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
       - uses: actions/download-artifact@v6
         with:
           path: dist
           merge-multiple: true
+
+      - name: Make the install scripts, the formula and the main npm package
+        run: python3 scripts/packages.py shared dist "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
 
       - name: Make the release
         env:

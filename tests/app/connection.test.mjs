@@ -14,7 +14,9 @@ test("a terminal and a browser show and steer one session", async (context) => {
   const stage = await Stage.start(context);
   const screen = () => stage.tmux("capture-pane", "-p", "-S", "-200");
   stage.scene.steps.push({ text: "Heard the terminal." }, bash("touch approved"), { text: "Heard the browser." });
-  stage.tmux("new-session", "-d", "-x", "100", "-y", "30", process.env.NIBIRU, "--permission-mode=default", "From the terminal");
+    stage.tmux("new-session", "-d", "-x", "100", "-y", "30", process.env.NIBIRU, "--permission-mode=default", "From the terminal");
+  await until(() => screen().includes("trust") && screen().includes("❯"));
+  stage.tmux("send-keys", "Enter");
   await until(() => screen().includes("Heard the terminal."));
   const page = await stage.open(browser);
   await page.locator("main a.title").click();
@@ -94,6 +96,8 @@ test("the keyboard alone starts a session and talks to it", async (context) => {
   await page.locator("#first-prompt:focus").waitFor();
   await page.keyboard.type("By keys");
   await page.keyboard.press("Control+Enter");
+  await page.locator("#trust button:focus").waitFor();
+  await page.keyboard.press("Enter");
   await page.locator("#draft:focus").waitFor();
   await page.keyboard.type("More keys\n");
   await until(() => stage.scene.last?.includes("More keys"));

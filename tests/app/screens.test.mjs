@@ -163,6 +163,7 @@ for (const [width, options] of Object.entries(WIDTHS)) {
       await page.getByLabel("What should it do?").fill("Write notes");
       await page.getByLabel("Attempts").fill("2");
       await press(page, "Start");
+      await press(page, "Trust it, and start");
       await see(page, "attempt 1");
       await see(page, "attempt 2");
       await check();

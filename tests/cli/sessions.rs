@@ -119,3 +119,24 @@ fn json_output_keeps_control_characters_as_escapes() {
     scene.ask("go", &["--name", "odd"]);
     assert_has(&scene.run(&["sessions", "export", "odd", "--format", "atif"]).stdout, r"a\u007fb\u009bc");
 }
+
+#[test]
+fn a_new_user_gets_the_xdg_folder_and_an_old_one_keeps_theirs() {
+    let scene = Scene::new([Step::text("one"), Step::text("two")]);
+    let data = scene.root().join("data");
+    let ask = || {
+        scene
+            .command(env!("CARGO_BIN_EXE_nibiru"))
+            .env("XDG_DATA_HOME", &data)
+            .args(["-p", "go"])
+            .output()
+            .unwrap()
+    };
+    assert!(
+        ask().status.success()
+            && data.join("nibiru/projects").is_dir()
+            && !scene.home().join(".nibiru").exists()
+    );
+    scene.write_home(".nibiru/settings.json", "{}");
+    assert!(ask().status.success() && scene.home().join(".nibiru/projects").is_dir());
+}

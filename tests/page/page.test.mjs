@@ -157,6 +157,7 @@ onPage("search goes from match to match across tabs and steps, and a reload keep
     await page.getByRole("button", { name: "Next match" }).click();
   } while (!places.at(-1).includes("2 of 2"));
   assert.match(places.join(), /Request 1 Answer 1 of 2 steps · 1\/\d.*Request 2 Diff 2 of 2 steps/);
+  await page.getByRole("tab", { name: "Answer" }).click();
   const step = await page.locator("#step").innerText();
   await page.reload();
   assert.deepEqual([await page.locator("#step").innerText(), await page.getByRole("tab", { selected: true }).innerText()], [step, "Answer"]);

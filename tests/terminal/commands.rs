@@ -45,9 +45,12 @@ fn clear_does_not_run_the_setup_hooks_again() {
 
 #[test]
 fn during_a_turn_rewind_waits_and_clear_gives_a_queued_prompt_back() {
-    let (_server, workspace) = scene([Step::text("Never.").hold(&nibiru_testkit::Gate::new())]);
+    let (server, workspace) = scene([Step::text("Never.").hold(&nibiru_testkit::Gate::new())]);
     let mut pty = open(&workspace);
-    pty.enter("go").wait("esc to").enter("/rewind").wait("A turn is running");
+    pty.enter("go").wait("esc to");
+    // Until the request is out, a further prompt would join it.
+    server.wait_for(1);
+    pty.enter("/rewind").wait("A turn is running");
     pty.enter("later words").enter("/clear").wait("New conversation").caret_after("❯ later words");
     let all = pty.everything();
     assert!(all.find("Interrupted").unwrap() < all.find("New conversation").unwrap(), "{all}");

@@ -60,6 +60,8 @@ export function paint(strokes, isNewPage) {
   const now = byId("scroller");
   if (isNewPage && now) now.scrollTop = 0;
   if (now?.hasAttribute("data-follows") && (wasAtEnd || isNewPage)) now.scrollTop = now.scrollHeight;
+  // On a phone, not all of a session's tabs fit.
+  if (strokes.some(({ id }) => id === "bar")) document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   settleFocus(filled, isNewPage, focused);
   return filled;
 }

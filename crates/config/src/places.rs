@@ -17,7 +17,7 @@ pub struct Places {
     /// The environment as inherited, before settings add to it.
     pub env: Env,
     pub home: PathBuf,
-    /// `NIBIRU_HOME`, or `~/.nibiru`.
+    /// `NIBIRU_HOME`, or `~/.nibiru`, or for a new user the place that the `XDG_*` variables name.
     pub nibiru_home: PathBuf,
     /// `CLAUDE_CONFIG_DIR`, or `~/.claude`.
     pub claude_dir: PathBuf,
@@ -46,7 +46,7 @@ impl Places {
         let repo_root = start.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned);
         Ok(Self {
             env: env.clone(),
-            nibiru_home: folder("NIBIRU_HOME").unwrap_or_else(|| home.join(NIBIRU_FOLDER)),
+            nibiru_home: folder("NIBIRU_HOME").unwrap_or_else(|| usual_home(env, &home)),
             claude_state: claude_dir.as_ref().unwrap_or(&home).join(".claude.json"),
             claude_dir: claude_dir.unwrap_or_else(|| home.join(CLAUDE_FOLDER)),
             managed_dir: nibiru_host::platform::MANAGED_DIR.into(),
@@ -121,6 +121,21 @@ impl Places {
     pub(crate) fn up_to_top(&self) -> impl Iterator<Item = &Path> {
         self.start.ancestors().take_while(|dir| dir.starts_with(self.top()))
     }
+}
+
+/// A folder that is in use stays where it is.
+fn usual_home(env: &Env, home: &Path) -> PathBuf {
+    let named = ["XDG_DATA_HOME", "XDG_CONFIG_HOME"].into_iter().filter_map(|name| env.path(name));
+    let named: Vec<_> =
+        named.filter(|folder| folder.is_absolute()).map(|folder| real(&folder).join("nibiru")).collect();
+    let usual = home.join(NIBIRU_FOLDER);
+    [&usual]
+        .into_iter()
+        .chain(&named)
+        .find(|folder| folder.exists())
+        .or(named.first())
+        .unwrap_or(&usual)
+        .clone()
 }
 
 /// Claude Code's name for the folder that holds the sessions started in `path`.

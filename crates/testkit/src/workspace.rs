@@ -15,7 +15,7 @@ pub const API_KEY: &str = "test-key-0123456789abcdef";
 
 const GIT_CONFIG: &str = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
 
-/// Removed when dropped. Of the machine's own environment, only `PATH` gets in.
+/// Removed when dropped. Of the machine's own environment, only `PATH` gets in, and what Windows cannot do without.
 pub struct Workspace {
     _folder: TempDir,
     root: PathBuf,
@@ -34,6 +34,7 @@ impl Workspace {
     pub fn without_git() -> Self {
         let folder = tempfile::Builder::new().prefix("nibiru-test-").tempdir().expect("a temporary folder");
         let root = folder.path().canonicalize().expect("the temporary folder's real path");
+        let root = root.to_str().and_then(|it| it.strip_prefix(r"\\?\")).map_or(root.clone(), PathBuf::from);
         let inside = |name: &str| {
             fs::create_dir(root.join(name)).expect("a folder in the workspace");
             root.join(name).display().to_string()
@@ -41,6 +42,7 @@ impl Workspace {
         let variables = [
             ("HOME", inside("home")),
             ("PWD", inside("project")),
+            ("USERPROFILE", root.join("home").display().to_string()),
             ("TMPDIR", inside("tmp")),
             ("PATH", std::env::var("PATH").unwrap_or_else(|_| "/usr/bin:/bin".into())),
             ("SHELL", "/bin/bash".into()),
@@ -50,7 +52,11 @@ impl Workspace {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_CEILING_DIRECTORIES", root.display().to_string()),
         ];
-        let variables = variables.map(|(name, value)| (name.to_owned(), value)).into();
+        let of_windows = ["SystemRoot", "ProgramFiles", "PATHEXT", "ComSpec", "TEMP"]
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var(name).ok().filter(|_| cfg!(windows))?)));
+        let variables =
+            variables.into_iter().chain(of_windows).map(|(name, value)| (name.to_owned(), value)).collect();
         let workspace = Self { _folder: folder, root, variables };
         workspace.write_home(".gitconfig", GIT_CONFIG);
         workspace

@@ -10,12 +10,23 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3);
-const WRITERS: [&[&str]; 5] =
-    [&["pbcopy"], &["wl-copy"], &["xclip", "-selection", "clipboard"], &["xsel", "-ib"], &["clip.exe"]];
-const IMAGE_READERS: [&[&str]; 3] = [
+/// `clip.exe` would read the text in the console's code page.
+const WINDOWS_WRITER: &str =
+    "Set-Clipboard ([IO.StreamReader]::new([Console]::OpenStandardInput()).ReadToEnd())";
+const WINDOWS_IMAGE_READER: &str = "Add-Type -AssemblyName System.Windows.Forms; $png = [IO.MemoryStream]::new(); \
+    [Windows.Forms.Clipboard]::GetImage().Save($png, [Drawing.Imaging.ImageFormat]::Png); $png.WriteTo([Console]::OpenStandardOutput())";
+const WRITERS: [&[&str]; 5] = [
+    &["pbcopy"],
+    &["wl-copy"],
+    &["xclip", "-selection", "clipboard"],
+    &["xsel", "-ib"],
+    &["powershell.exe", "-NoProfile", "-Command", WINDOWS_WRITER],
+];
+const IMAGE_READERS: [&[&str]; 4] = [
     &["wl-paste", "--type", "image/png"],
     &["xclip", "-selection", "clipboard", "-target", "image/png", "-out"],
     &["osascript", "-e", "the clipboard as «class PNGf»"],
+    &["powershell.exe", "-NoProfile", "-Command", WINDOWS_IMAGE_READER],
 ];
 
 /// Asks the terminal to set the clipboard, which works over SSH too.

@@ -21,7 +21,8 @@ pub(super) async fn paint(tab: &mut Tab, id: &str, page: &str) -> Result<()> {
         conversation::paint(tab, id)?;
     } else {
         tab.drawn = None;
-        tab.canvas.frame(html! { header.bar id="bar" {} div.page id="scroller" { div id="body" {} } });
+        tab.canvas
+            .frame(html! { header.bar id="bar" {} div.page id="scroller" tabindex="0" { div id="body" {} } });
         let body = body(tab, &job, page).await.unwrap_or_else(|error| {
             empty(
                 &format!("{error:#}"),
@@ -32,6 +33,10 @@ pub(super) async fn paint(tab: &mut Tab, id: &str, page: &str) -> Result<()> {
     }
     let bar = bar(&job, tab.links.get(id).map(|link| &link.view), page, tab);
     tab.canvas.set("bar", bar);
+    // A server prints its address when it is ready, and sends no event then.
+    if tab.links.get(id).is_some_and(|link| tasks::dev_servers(&link.view).any(|address| address.is_none())) {
+        tab.wake_in(std::time::Duration::from_secs(2));
+    }
     Ok(())
 }
 
@@ -74,7 +79,7 @@ fn bar(job: &Job, view: Option<&View>, page: &str, tab: &Tab) -> Markup {
                     " · " (percent(status.context_tokens, status.model.window)) "% context · " (cost(status.cost_usd))
                 }
             }
-            @for address in view.map(tasks::dev_servers).unwrap_or_default() {
+            @for address in view.into_iter().flat_map(tasks::dev_servers).flatten() {
                 a.button href=(address) target="_blank" rel="noopener noreferrer" { "Open " (address.trim_start_matches("http://")) }
             }
         }

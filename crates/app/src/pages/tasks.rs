@@ -30,8 +30,8 @@ const KEYS: [(&str, &str); 6] = [
 static LOCAL_ADDRESS: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?-u)(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d{2,5})").ok());
 
-/// The addresses that its running commands have printed, and at which something listens.
-pub(super) fn dev_servers(view: &View) -> Vec<String> {
+/// For each running command, the address that it has printed, if something listens there.
+pub(super) fn dev_servers(view: &View) -> impl Iterator<Item = Option<String>> {
     let commands =
         view.tasks.iter().filter(|task| task.state == TaskState::Running && task.agent_type.is_none());
     let address = |task: &TaskInfo| {
@@ -42,7 +42,7 @@ pub(super) fn dev_servers(view: &View) -> Vec<String> {
             .filter(|port| ports::is_listening(*port))?;
         Some(format!("http://localhost:{port}"))
     };
-    commands.filter_map(address).collect()
+    commands.map(address)
 }
 
 pub(super) fn page(tab: &mut Tab, id: &str) -> Result<Markup> {

@@ -9,7 +9,7 @@ pub(super) enum Backend {}
 impl Backend {
     pub(super) async fn probe(_: &SandboxOptions, _: &Terms) -> Result<Self, Missing> {
         Err(Missing {
-            why: "nibiru has none for Windows".into(),
+            why: "nibiru has none for Windows, so auto mode has a model review commands".into(),
             install: Some("run nibiru under WSL 2".into()),
         })
     }

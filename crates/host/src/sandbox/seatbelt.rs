@@ -12,16 +12,23 @@ pub(super) use backend::Backend;
 /// What any program needs in order to start. The keychain, the pasteboard, Launch Services and Apple
 /// events are not among it: each can hand out secrets or start a program outside. Nor is the certificate
 /// service, which fetches addresses that a certificate names, past the proxy.
+/// `kern.procargs` holds other processes' variables, nibiru's keys among them, and the user's terminals hold what they type.
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow sysctl-write (sysctl-name "kern.grade_cputype"))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (allow signal process-info* (target same-sandbox))
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.opendirectoryd.membership")
   (global-name "com.apple.system.logger" "com.apple.logd" "com.apple.system.notification_center")
   (global-name "com.apple.bsd.dirhelper" "com.apple.FSEvents"))
 (allow file-read*)
-(allow file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx") (subpath "/dev/fd"))
+(allow file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/tty") (subpath "/dev/fd"))
+(deny file-read-data (regex #"^/dev/ttys"))
+(allow file-ioctl (regex #"^/dev/ttys"))
+(allow file-read* file-write* (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
 (allow system-socket (socket-domain AF_UNIX))
 (allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
@@ -72,8 +79,7 @@ impl Profile {
     /// Protects names, paths that may not exist yet, and the folders that lead to those.
     fn protect_below(&mut self, root: &Path, place: &str, layout: &Layout) {
         let below = |names: &mut dyn Iterator<Item = &str>, end: &str| {
-            let names =
-                names.map(|name| name.replace('.', "[.]").replace(['"', '\\'], ".")).collect::<Vec<_>>();
+            let names = names.map(in_any_case).collect::<Vec<_>>();
             format!(
                 "(regex (string-append \"^\" (regex-quote {place}) \"/(.*/)?({}){end}\"))",
                 names.join("|")
@@ -110,6 +116,17 @@ impl Profile {
         self.parameters.push(definition);
         format!("(param \"{name}\")")
     }
+}
+
+/// A pattern for a name. The disk ignores case, so a new `.Claude` would be read as `.claude`.
+fn in_any_case(name: &str) -> String {
+    let piece = |c: char| match c {
+        'a'..='z' | 'A'..='Z' => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
+        '0'..='9' | '/' | '-' | '_' => c.into(),
+        '.' => "[.]".into(),
+        _ => ".".into(),
+    };
+    name.chars().map(piece).collect()
 }
 
 /// The TCP ports in the output of `netstat -an` that something listens on.
@@ -218,7 +235,7 @@ mod tests {
         let writable = position("allow file-read* file-write*", &project);
         assert!(writable < position("deny file-write*", &project.join(".git")));
         assert!(writable < position("deny file-read-data file-write*", &project.join(".env")));
-        assert!(writable < rules.find("([.]git|[.]nibiru)(/|$)").unwrap());
+        assert!(writable < rules.find("([.][gG][iI][tT]|[.][nN][iI][bB][iI][rR][uU])(/|$)").unwrap());
         assert!(rules.ends_with("(deny network-outbound (remote ip \"localhost:5432\"))\n"));
         assert!(!rules.contains("odd") && !rules.contains("trustd"));
         let limits = Limits { allows_certificate_service: true, ..Limits::default() };

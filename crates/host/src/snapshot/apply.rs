@@ -1,7 +1,7 @@
 //! Carries out a plan. Every move can be repeated, so a rewind that was killed is finished by running it again.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File, Permissions};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 
 use std::path::{Path, PathBuf};

@@ -19,7 +19,7 @@ impl Snapshots {
         Some(Project { id: Identity::at(&root), branch, root })
     }
 
-    /// The paths that the project has had before, as far as baselines have seen them.
+    /// The paths that the project has had before, as far as sessions have seen them.
     pub fn earlier_roots(&self) -> Vec<PathBuf> {
         let Some(project) = self.project() else { return Vec::new() };
         let mut roots = self.known_roots(&project);

@@ -215,6 +215,10 @@ impl Snapshots {
             let _ = change.after.blob().map(|blob| self.store.renew(blob));
         }
         self.store.settle_if_grown();
+        // A short run can end before its baseline has begun.
+        if !step.is_empty() {
+            self.remember_root();
+        }
         Step { project: self.project(), ..step }
     }
 }

@@ -3,7 +3,7 @@
 //! A hard link costs no time and no space, whatever the size. Where a copy is needed, the system makes it a
 //! reflink if the file system can.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,8 @@
 //! Extends a step to what scans leave out, from word of each change before it is made. The word comes from the
 //! sandbox, or else from the command line.
 
+#![cfg_attr(windows, allow(dead_code, reason = "no sandbox reports to it there"))]
+
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};

@@ -1,8 +1,7 @@
 //! A socket in the file system, for processes of the same user.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -60,12 +59,13 @@ pub async fn end_listener(path: &Path, is_forced: bool) -> io::Result<()> {
     Ok(rustix::process::kill_process(process, if is_forced { Signal::KILL } else { Signal::TERM })?)
 }
 
-/// A long path is reached through its folder, which must stay open meanwhile.
-fn address_of(path: &Path) -> io::Result<(PathBuf, Option<File>)> {
+/// A long path is reached through a link to its folder, which must stay meanwhile.
+fn address_of(path: &Path) -> io::Result<(PathBuf, Option<tempfile::TempDir>)> {
     match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if cfg!(target_os = "linux") && path.as_os_str().len() > ADDRESS_BYTES => {
-            let folder = File::open(folder)?;
-            Ok((Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name), Some(folder)))
+        (Some(folder), Some(name)) if path.as_os_str().len() > ADDRESS_BYTES => {
+            let near = tempfile::tempdir_in("/tmp")?;
+            crate::platform::symlink(folder, near.path().join("to"))?;
+            Ok((near.path().join("to").join(name), Some(near)))
         }
         _ => Ok((path.into(), None)),
     }

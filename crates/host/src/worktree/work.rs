@@ -7,7 +7,7 @@ use std::{fmt, fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::git::git;
-use super::lock::{is_removable, open_own_file};
+use super::lock::is_removable;
 use super::{Maker, Worktree};
 use crate::listing::{as_path, fields};
 use crate::process::Repository;

@@ -37,7 +37,7 @@ impl Bench {
         }
         let parent = platform::temp_dir(&config.places.env).canonical()?;
         let scratch = tempfile::Builder::new().prefix("eval-").tempdir_in(parent)?;
-        platform::set_mode(&scratch, 0o700)?;
+        platform::set_mode(scratch.path(), 0o700)?;
         Ok(Self { config, program, scratch })
     }
 

@@ -1,6 +1,6 @@
 //! A run is a folder under nibiru's home: its plan, its own copy of the tasks and prompts, and each result.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::{Finding, Judge, Level, suggest};
 use crate::hosts::{DOCUMENTATION_HOSTS, plain_host};
-use crate::matcher::{Matcher, Scope};
+use crate::matcher::Matcher;
 use crate::paths::Resolved;
 use crate::standing::Standing;
 use crate::survey::Sweep;
-use crate::wildcard::fits;
+
 use crate::{Behavior, Decision, Effect, Mode, Rule};
 
 impl Judge<'_> {

@@ -34,6 +34,10 @@ impl Judge<'_> {
                     .map_or_else(|| Finding::new(Level::Open, "it may do more than read"), Finding::by_rule),
             };
         self.verdict.read_only = false;
+        // Asking for the sandbox tells the user, once, why this is reviewed.
+        if nibiru_host::platform::IS_WINDOWS && self.mode() == Mode::Auto {
+            self.support();
+        }
         self.settle(text, finding);
     }
 

@@ -110,11 +110,49 @@ fn domains() {
 #[test]
 fn powershell() {
     let world = World::new().allow(&["PowerShell(Get-Item *)"]).deny(&["PowerShell(Remove-Item *)"]);
-    let run = |text: &str| world.effect("PowerShell", Effect::PowerShell { text: text.into() });
+    let run = |text: &str| {
+        world.effect("PowerShell", Effect::PowerShell { text: text.into(), cwd: world.project.clone() })
+    };
     assert_eq!(run("get-item a; GET-ITEM b"), Allow);
     assert_eq!(run("Get-Item a | Out-File b"), Ask);
     assert_eq!(run("Get-Item a > b"), Ask);
     assert_eq!(run("Get-Item (remove-item a)"), Deny);
+}
+
+#[test]
+fn powershell_that_plainly_reads_does_not_ask() {
+    let (open, guarded) = (World::new(), World::new().deny(&["Read(.env)"]));
+    std::fs::write(guarded.project.join(".env"), "KEY=1").unwrap();
+    let run = |world: &World, text: &str| {
+        world.effect("PowerShell", Effect::PowerShell { text: text.into(), cwd: world.project.clone() })
+    };
+    for text in [
+        r"Get-Content .\README.md -TotalCount 20",
+        "gci -Recurse -Filter *.rs | Select-String 'fn main' | select -First 3",
+        "Select-String -Pattern \"a b\" -Path src/*.rs; pwd\ngit status --short | sls M",
+    ] {
+        assert_eq!(run(&open, text), Allow, "{text}");
+    }
+    for text in [
+        "Get-Content /etc/passwd",
+        "Get-Content a,/etc/passwd",
+        "Get-Content Env:KEY",
+        "Get-Content $HOME/x",
+        "Get-Content \"$(rm x)\"",
+        "Get-Content a -OutV b",
+        "Get-Content a > b",
+        "Get-Content 'a’; rm x; ‘b'",
+        "echo /etc/passwd | Get-Item | Get-Content",
+        "gc list | ConvertFrom-Json | sls x",
+        "gci | ForEach-Object { rm $_ }",
+        "gci */../../*",
+        "& 'gci'",
+        "git push",
+        "gci |",
+    ] {
+        assert_eq!(run(&open, text), Ask, "{text}");
+    }
+    assert_eq!(["cat .env", "cat .e*", "gci | sls KEY"].map(|text| run(&guarded, text)), [Deny, Ask, Ask]);
 }
 
 #[test]

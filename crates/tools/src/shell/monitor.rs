@@ -50,15 +50,11 @@ impl Tool for Monitor {
     }
 
     fn is_available(&self) -> bool {
-        !self.0.env().is_on("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS")
+        !self.0.env().is_on("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS") && self.0.bash().is_available()
     }
 
     fn description(&self) -> &str {
         include_str!("../../prompts/Monitor.md")
-    }
-
-    fn is_available(&self) -> bool {
-        self.0.bash().is_available()
     }
 
     fn schema(&self) -> Value {

@@ -16,7 +16,8 @@ use std::path::PathBuf;
 pub use child::Child;
 pub use daemons::spare_daemons;
 pub use detach::{Foreground, spawn_detached};
-pub use pipe::{Pipe, Receiver, Sender, receiver, sender};
+pub(super) use pipe::receiver;
+pub use pipe::{Pipe, Receiver, Sender, sender};
 pub use pty::Pty;
 #[cfg(target_os = "linux")]
 pub(crate) use pty::take_terminal;

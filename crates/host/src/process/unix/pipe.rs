@@ -9,7 +9,7 @@ pub use tokio::net::unix::pipe::{Receiver, Sender};
 
 const CHUNK: usize = 64 * 1024;
 
-pub fn receiver(end: PipeReader) -> io::Result<Receiver> {
+pub(crate) fn receiver(end: PipeReader) -> io::Result<Receiver> {
     Receiver::from_owned_fd(end.into())
 }
 

@@ -13,7 +13,8 @@ use std::path::PathBuf;
 pub use child::Child;
 pub use detach::{Foreground, spawn_detached};
 pub use job::end_all;
-pub use pipe::{Pipe, Receiver, Sender, receiver, sender};
+pub(super) use pipe::receiver;
+pub use pipe::{Pipe, Receiver, Sender, sender};
 pub use pty::Pty;
 
 use super::{Program, find_program};

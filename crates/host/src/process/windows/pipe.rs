@@ -13,7 +13,7 @@ const HELD_CHUNKS: usize = 4;
 pub type Receiver = tokio::fs::File;
 pub type Sender = tokio::fs::File;
 
-pub fn receiver(end: PipeReader) -> io::Result<Receiver> {
+pub(crate) fn receiver(end: PipeReader) -> io::Result<Receiver> {
     Ok(File::from(Handle::from(end)).into())
 }
 

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 
 // These would be invisible, or would reorder the text around them.
+// oxlint-disable-next-line no-control-regex
 const HIDDEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
 const visible = (text) => text.replace(HIDDEN, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`);
 

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nibiru_host::process::{Child, Pipe, Program, Sender};
+use nibiru_host::process::{Child, Pipe, Program};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
