@@ -81,6 +81,6 @@ fn an_mcp_server_behind_a_cmd_file_answers() {
     scene.write("server.ps1", answer);
     scene.write("serve.cmd", "@pwsh -NoProfile -File server.ps1\r\n");
     let config = json!({"mcpServers": {"shim": {"command": scene.path("serve")}}}).to_string();
-    scene.results(&["--mcp-config", &config]);
-    assert!(scene.server.last_request().mentions("mcp__shim__ping"));
+    let printed = scene.run(&["-p", "go", "--mcp-config", &config]);
+    assert!(scene.server.last_request().mentions("mcp__shim__ping"), "{printed}");
 }

@@ -199,3 +199,23 @@ fn origin_of(address: &str) -> Result<String> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn devices_of_version_1_stay_paired_and_a_newer_file_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let (access, path) = (Access { folder: folder.path().into() }, folder.path().join("devices.json"));
+        let stored = r#"{"version":1,"port":4747,"codes":[],"devices":[
+            {"id":"0a1b2c3d","name":"Safari on iPhone","origin":"https://laptop.test","paired":"2026-12-30T10:00:00Z","key":"k"}]}"#;
+        std::fs::write(&path, stored).unwrap();
+        assert_eq!((access.port().unwrap(), access.origin_for("laptop.test").is_some()), (Some(4747), true));
+        assert_eq!(access.device("0a1b2c3d").unwrap().key, "k");
+
+        std::fs::write(&path, r#"{"version":2}"#).unwrap();
+        assert!(format!("{:#}", access.remember_port(1).unwrap_err()).contains("upgrade"));
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), r#"{"version":2}"#);
+    }
+}

@@ -44,8 +44,11 @@ impl Compiled {
             return Standing::Asked(format!("{} matches", rule.permission));
         }
         // A project may be on another machine itself.
-        if let Some(hazard) = path.names.iter().find_map(|name| platform::hazard(name)).filter(|_| !is_inside)
-        {
+        if let Some(hazard) = path.names.iter().find_map(|name| {
+            platform::hazard(name).filter(|it| {
+                !is_inside || self.working.iter().all(|folder| platform::hazard(folder) != Some(it))
+            })
+        }) {
             return Standing::Asked(hazard.into());
         }
         if is_granted {

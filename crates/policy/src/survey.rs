@@ -41,7 +41,13 @@ impl Compiled {
         sweep: Sweep,
     ) -> Option<String> {
         let may_reach = |path: &Path| sweep.follows_links || reaches_into(rules, path);
-        if rules.is_empty() && !sweep.follows_links || !folder.real.is_dir() || folder.real.is_symlink() {
+        let asks_anyway =
+            nibiru_host::platform::hazard(&folder.real).is_some() && !self.is_inside(folder, false);
+        if rules.is_empty() && !sweep.follows_links
+            || asks_anyway
+            || !folder.real.is_dir()
+            || folder.real.is_symlink()
+        {
             return None;
         }
         let mut followed = vec![folder.real.clone()];

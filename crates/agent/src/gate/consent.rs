@@ -141,7 +141,9 @@ impl Consents {
                 .await;
         }
         let (tool, input, cwd) = (proposal.tool.clone(), proposal.call.input.clone(), proposal.cwd.clone());
-        let writes = proposal.effects.iter().any(|effect| matches!(effect, Effect::Write(_)));
+        // A look at a network path is itself what the user is asked about.
+        let writes = proposal.effects.iter().any(|effect| matches!(effect, Effect::Write(_)))
+            && proposal.files().all(|path| nibiru_host::platform::hazard(&path).is_none());
         if writes {
             self.buffers.see(proposal).await;
         }

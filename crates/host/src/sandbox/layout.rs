@@ -100,6 +100,11 @@ impl Layout {
         })
     }
 
+    #[cfg(target_os = "linux")]
+    pub(super) fn has_caches(&self) -> bool {
+        self.places.iter().any(|(_, access)| *access == Access::Cache)
+    }
+
     pub(super) fn hidden(&self) -> impl Iterator<Item = &PathBuf> {
         self.places.iter().filter(|(_, access)| access.hides()).map(|(path, _)| path)
     }

@@ -146,6 +146,10 @@ impl Sandbox {
 
     /// Closes the temp folder. Call it as the session ends, after its commands.
     pub fn close(&self) {
+        #[cfg(target_os = "linux")]
+        if let Some(Ok(backend)) = self.0.backend.get() {
+            backend.close();
+        }
         self.0.options.temp.close();
     }
 

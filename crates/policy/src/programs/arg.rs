@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use nibiru_host::platform;
+
 use super::Usage;
 use crate::wildcard::{HOLE, listed};
 
@@ -47,9 +49,13 @@ impl Arg {
     }
 
     pub(crate) fn path_from(&self, directory: Option<&Path>) -> Option<PathBuf> {
-        let path = nibiru_host::platform::native(self.text.as_ref());
+        let path = platform::native(self.text.as_ref());
         let directory = if path.has_root() { directory.or(Some(Path::new("/"))) } else { directory };
-        directory.filter(|_| self.is_known()).map(|directory| directory.join(path))
+        directory.filter(|_| self.is_known()).and_then(|directory| {
+            // To learn more of a network path would be to touch it.
+            Some(directory.join(path))
+                .filter(|path| platform::hazard(path).is_none() || path.starts_with(directory))
+        })
     }
 
     /// Whether it names a stream, which is used without approval.

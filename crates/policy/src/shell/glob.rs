@@ -19,6 +19,9 @@ pub(super) fn expand_glob(
     {
         return None;
     }
+    if nibiru_host::platform::hazard(pattern.as_ref()).is_some() {
+        return None;
+    }
     let directory = if pattern.starts_with('/') { Path::new("/") } else { directory? };
     let mut found = vec![String::new()];
     let mut segments = pattern.split('/').peekable();

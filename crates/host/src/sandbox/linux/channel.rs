@@ -24,6 +24,8 @@ const MESSAGE_LIMIT: usize = 64 * 1024;
 /// A request carries a fresh channel for its answer as its first descriptor. Closing that means no.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Message {
+    /// To the helper, first of all: the file that holds its job, and the three streams for that.
+    Run,
     Exited {
         code: i32,
         leftovers: bool,
@@ -67,7 +69,7 @@ impl Channel {
     }
 
     pub(super) fn send(&self, message: &Message, attached: &[BorrowedFd]) -> io::Result<()> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
         let mut control = SendAncillaryBuffer::new(&mut space);
         control.push(SendAncillaryMessage::ScmRights(attached));
         let bytes = serde_json::to_vec(message)?;
@@ -79,7 +81,7 @@ impl Channel {
 
     /// Fails once the other end is closed.
     pub(super) fn receive(&self) -> io::Result<(Message, Vec<OwnedFd>)> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let mut bytes = vec![0; MESSAGE_LIMIT];
         let received = rustix::io::retry_on_intr(|| {

@@ -27,25 +27,55 @@ pub(super) const HELPER_FLAG: &str = "--nibiru-sandbox-helper";
 const CANNOT_START: i32 = 126;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Plan {
-    pub(super) argv: Vec<OsString>,
-    pub(super) env: Vec<(OsString, OsString)>,
-    pub(super) duty: Duty,
+pub(super) enum Plan {
+    /// Inside bubblewrap. The job comes through this channel.
+    Supervise(Duty, RawFd),
+    /// With Landlock alone.
+    Restrict(fallback::Grants, Job),
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Duty {
-    /// Inside bubblewrap.
-    Supervise {
-        channel: RawFd,
-        guard: Guard,
-        has_more_rules: bool,
-        is_witnessed: bool,
-        discarded: Vec<PathBuf>,
-        sockets: Vec<PathBuf>,
-    },
-    /// With Landlock alone.
-    Restrict(fallback::Grants),
+pub(super) struct Duty {
+    pub guard: Guard,
+    pub has_more_rules: bool,
+    pub is_witnessed: bool,
+    pub discarded: Vec<PathBuf>,
+    pub sockets: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Job {
+    argv: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
+}
+
+impl Job {
+    pub(super) fn new(argv: &[OsString], env: &crate::Env) -> Self {
+        Self {
+            argv: argv.to_vec(),
+            env: env.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        }
+    }
+
+    /// Its streams become this process's own.
+    fn receive(channel: &Channel) -> io::Result<Self> {
+        let [job, stdin, stdout, stderr] =
+            <[OwnedFd; 4]>::try_from(channel.receive()?.1).map_err(|_| io::ErrorKind::InvalidInput)?;
+        rustix::stdio::dup2_stdin(stdin)?;
+        rustix::stdio::dup2_stdout(stdout)?;
+        rustix::stdio::dup2_stderr(stderr)?;
+        Ok(serde_json::from_reader(BufReader::new(File::from(job)))?)
+    }
+
+    fn command(self) -> io::Result<Command> {
+        let (program, arguments) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(self.env);
+        if io::stdin().is_terminal() {
+            give_terminal(&mut command);
+        }
+        Ok(command)
+    }
 }
 
 pub(in crate::sandbox) fn run_helper_if_asked() {
@@ -63,20 +93,13 @@ pub(in crate::sandbox) fn run_helper_if_asked() {
 
 fn run(plan: RawFd) -> io::Result<i32> {
     let plan: Plan = serde_json::from_reader(BufReader::new(File::from(inherited(plan)?)))?;
-    let (program, arguments) = plan.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(plan.env);
     close_the_rest_on_exec()?;
-    if io::stdin().is_terminal() {
-        give_terminal(&mut command);
-    }
-    match plan.duty {
-        Duty::Restrict(grants) => fallback::restrict(&grants).and_then(|()| Err(command.exec())),
-        Duty::Supervise { channel, guard, has_more_rules, is_witnessed, discarded, sockets } => {
+    match plan {
+        Plan::Restrict(grants, job) => fallback::restrict(&grants).and_then(|()| Err(job.command()?.exec())),
+        Plan::Supervise(Duty { guard, has_more_rules, is_witnessed, discarded, sockets }, channel) => {
             let channel = Arc::new(Channel::from(inherited(channel)?));
             let reports = is_witnessed.then(|| Reports::new(channel.clone()));
             supervise(
-                command,
                 Files {
                     guard,
                     has_more_rules,
@@ -92,20 +115,16 @@ fn run(plan: RawFd) -> io::Result<i32> {
     }
 }
 
-fn supervise(
-    mut command: Command,
-    files: Files,
-    sockets: Arc<[PathBuf]>,
-    channel: &Arc<Channel>,
-) -> io::Result<i32> {
+fn supervise(files: Files, sockets: Arc<[PathBuf]>, channel: &Arc<Channel>) -> io::Result<i32> {
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     // Landlock and seccomp bind one thread and its children, so this thread alone pays for them.
     let sees_all_changes = !files.guard.roots.is_empty() || !files.discarded.is_empty();
+    let for_job = channel.clone();
     let start = move || {
         forbid_new_names()?;
         let traps = filter::supervised(sees_all_changes)
             .map_err(|error| needs("seccomp as in Linux 5.19", &error))?;
-        io::Result::Ok((Traps::new(traps), command.spawn()?.id()))
+        io::Result::Ok((Traps::new(traps), Job::receive(&for_job)?.command()?.spawn()?.id()))
     };
     let (traps, shell) = thread::spawn(start).join().map_err(|_| io::Error::other("it panicked"))??;
 

@@ -29,6 +29,9 @@ pub(super) const PROXY_PORT: u16 = 31280;
 const SERVERS_PER_COMMAND: usize = 32;
 const HANDOVER_LIMIT: Duration = Duration::from_secs(30);
 
+/// Runs once a sandbox is empty and its cache layers are free.
+pub(super) type Afterwards = Box<dyn FnOnce() + Send>;
+
 /// The servers of the session's confined commands.
 #[derive(Default)]
 pub(super) struct Ports(Mutex<HashMap<u16, Port>>);
@@ -55,6 +58,7 @@ impl Ports {
         channel: Channel,
         terms: Terms,
         layers: Option<Layers>,
+        afterwards: Option<Afterwards>,
     ) -> io::Result<oneshot::Receiver<i32>> {
         let link = Arc::new(Link { channel: channel.into_async()?, terms, gone: CancellationToken::new() });
         let (exit, exit_code) = oneshot::channel();
@@ -67,7 +71,8 @@ impl Ports {
             // The code goes out last, so that the next command finds the warm layers free. If they are not
             // free yet, it is left to bubblewrap's own exit.
             let is_free = layers.is_none_or(Layers::release);
-            exit.zip(last).filter(|_| is_free).map(|(exit, code)| exit.send(code))
+            exit.zip(last).filter(|_| is_free).map(|(exit, code)| exit.send(code));
+            afterwards.filter(|_| is_free).map(|work| work())
         });
         Ok(exit_code)
     }
