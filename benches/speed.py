@@ -12,6 +12,7 @@ import ssl
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -81,6 +82,11 @@ def peak_mb(pid: int) -> float:
     return int(status["VmHWM"].split()[0]) / 1024
 
 
+def shared_mb(pid: int) -> float:
+    """With a share of each page that other processes map too."""
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) / 1024
+
+
 def ms(seconds: Iterable[float]) -> str:
     return f"{1000 * median(seconds):.1f} ms"
 
@@ -120,6 +126,40 @@ def listing(new: Callable[[], Place]) -> Rows:
         have = count
         yield f"Listing {count:,} sessions", ms(place.time(place.binary, "sessions", "list") for _ in range(RUNS))
         yield f"Usage of {count:,} sessions", ms(place.time(place.binary, "usage") for _ in range(RUNS))
+
+
+def fleet(new: Callable[[], Place]) -> Rows:
+    for count in (5, 50):
+        place, release = new(), threading.Event()
+
+        def held(until: threading.Event = release) -> Call | None:
+            until.wait()
+            return None
+
+        with Model(iter(held, None)) as model:
+            place.env |= model.env()
+            starting = ms(place.time(place.binary, "--bg", "Go on.", "--settings", '{"background": {"maxWorking": 50}}') for _ in range(count))
+            listed = ms(place.time(place.binary, "agents", "--json") for _ in range(RUNS))
+            jobs = json.loads(subprocess.check_output([place.binary, "agents", "--json"], env=place.env))
+            memory = sum(shared_mb(job["pid"]) for job in jobs)
+            for job in jobs:
+                place.time(place.binary, "stop", job["id"])
+            release.set()
+        yield f"{len(jobs)} background sessions that wait for the model", f"{starting} to start one, {listed} to list them, {memory:.0f} MB together"
+
+
+def undo(new: Callable[[], Place]) -> Rows:
+    for count in (1000, 10_000):
+
+        def fill(project: Path, count: int = count) -> None:
+            for n in range(count):
+                write(project / f"src/part{n // 100}/file{n}.txt", f"old {n}\n")
+
+        place = new(fill)
+        place.run([bash("find src -type f | xargs sed -i s/old/new/")])
+        seconds = place.time(place.binary, "undo", "--yes")
+        place.time("git", "diff", "--quiet")
+        yield f"Undoing {count:,} changed files", ms([seconds])
 
 
 def search(place: Place) -> Rows:
@@ -167,7 +207,7 @@ def many_files(project: Path) -> None:
 
 
 def main() -> None:
-    small = {"start": start, "steps": steps, "resume": resume, "listing": listing}
+    small = {"start": start, "steps": steps, "resume": resume, "listing": listing, "fleet": fleet, "undo": undo}
     large = {"search": search, "heavy-start": heavy_start}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path, nargs="?")

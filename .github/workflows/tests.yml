@@ -20,7 +20,7 @@ jobs:
         include:
           - { runner: ubuntu-24.04, tests: "--workspace" }
           - { runner: macos-15, tests: "--workspace" }
-          # The other suites start bash and pseudo-terminals. PORTABLE_TESTS
+          # The other suites start bash and pseudo-terminals.
           - { runner: windows-2025, tests: "--test windows" }
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
