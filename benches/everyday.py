@@ -23,7 +23,7 @@ import everyday_project
 from scripted import Model, bash
 
 NEEDS = "cargo cmake curl file gcc git go jq make mypy node npm openssl patch perl pip pytest python3 ruff sqlite3"
-GOAL = 0.85
+GOAL = 0.95
 AUTO, UNCONFINED = ["--permission-mode", "auto"], ["--dangerously-skip-permissions"]
 # Only the presence of these is compared: the names inside are hashes and times.
 BUILD_FOLDERS = {".git", "target", "CMakeFiles", ".ruff_cache", ".mypy_cache"}

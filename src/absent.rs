@@ -1,5 +1,5 @@
 //! Claude Code's flags and subcommands that nibiru lacks, each with what to do instead.
-//! `docs/from-claude-code.md` lists them too.
+//! `docs/reference/from-claude-code.md` lists them too.
 
 const VENDOR: &str = "it needs a service of Claude Code's vendor, which nibiru does not use";
 

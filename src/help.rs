@@ -120,6 +120,36 @@ mod tests {
     }
 
     #[test]
+    fn the_manuals_page_is_current() {
+        let mut root = Args::command();
+        root.build();
+        let mut page = String::from(
+            "# The command line\n\nThis page is generated from the code. \
+             `nibiru help COMMAND` gives each command's own options, with examples.\n",
+        );
+        for (title, names) in GROUPS {
+            page += &format!("\n## {title}\n\n| Command | What it does |\n|---|---|\n");
+            for command in names.split(' ').filter_map(|name| root.find_subcommand(name)) {
+                page += &format!("| `{}` | {} |\n", command.get_name(), command.get_about().unwrap());
+            }
+        }
+        let mut sections = Vec::<(&str, String)>::new();
+        for option in root.get_arguments().filter(|it| !it.is_hide_set() && !it.is_positional()) {
+            let title = option.get_help_heading().unwrap_or("Options");
+            let short = option.get_short().map(|letter| format!("`-{letter}`, ")).unwrap_or_default();
+            let row = format!("| {short}`{option}` | {} |\n", option.get_help().unwrap());
+            match sections.iter_mut().find(|(known, _)| *known == title) {
+                Some((_, rows)) => *rows += &row,
+                None => sections.push((title, row)),
+            }
+        }
+        for (title, rows) in sections {
+            page += &format!("\n## {title}\n\n| Option | What it does |\n|---|---|\n{rows}");
+        }
+        nibiru_testkit::assert_is_current("docs/reference/command-line.md", &page);
+    }
+
+    #[test]
     fn a_command_keeps_its_description_once_its_arguments_are_built() {
         let about = |command: &Command| command.get_about().map(ToString::to_string);
         let mut built = Args::command();

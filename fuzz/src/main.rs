@@ -5,13 +5,16 @@
 
 #![no_main]
 
+mod code;
 mod edits;
 mod extensions;
 mod mutation;
 mod policy;
+mod secrets;
 mod sessions;
 mod streams;
 mod terminal;
+mod windows;
 mod words;
 
 use std::cell::OnceCell;
@@ -33,13 +36,16 @@ struct Target {
     prepare: fn(&Path) -> Check,
 }
 
-const TARGETS: [&[Target]; 6] = [
+const TARGETS: [&[Target]; 9] = [
     streams::TARGETS,
     edits::TARGETS,
     extensions::TARGETS,
     policy::TARGETS,
     sessions::TARGETS,
     terminal::TARGETS,
+    code::TARGETS,
+    secrets::TARGETS,
+    windows::TARGETS,
 ];
 
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nibiru_policy::{
-    Action, Behavior, CommandFacts, Decision, Effect, Mode, Origin, Permission, Places, Policy, Rule,
+    Action, Behavior, CommandFacts, Decision, Effect, Evidence, Mode, Origin, Permission, Places, Policy, Rule,
     SandboxSupport, Setup, Situation, split_rules,
 };
 use serde_json::Value;
@@ -37,6 +37,17 @@ pub const TARGETS: &[Target] = &[
         sources: &["policy/src/shell", "policy/src/programs"],
         seeds: || seeds(COMMANDS.lines().filter(|line| !line.starts_with('#')).chain(SYNTAX)),
         prepare: commands,
+    },
+    Target {
+        name: "powershell",
+        sources: &["policy/src/powershell.rs", "policy/src/judge/powershell.rs"],
+        seeds: || {
+            seeds([
+                "Get-ChildItem -Recurse -Filter '*.rs' src | Select-Object -First 5; git status",
+                "gc -LiteralPath \"a b\" -TotalCount:3 | sls x 2>$null\n& { rm `$a }",
+            ])
+        },
+        prepare: powershell,
     },
 ];
 
@@ -99,8 +110,21 @@ fn commands(folder: &Path) -> Check {
         let (text, mode) = (String::from_utf8_lossy(input), Mode::ALL[size_from(input, Mode::ALL.len()) - 1]);
         judge(&policy, mode, "Bash", command(&text, &folder));
         CommandFacts::of(&text, &folder, &folder);
+        Evidence::of(&text, Some(true));
         // A shell runs its first line before it reads the second, so nothing later can excuse it.
         let decision = judge(&policy, mode, "Bash", command(&format!("shred a\n{text}"), &folder));
         assert!(decision >= Decision::Ask, "a denied command gets {decision:?}");
+    })
+}
+
+fn powershell(folder: &Path) -> Check {
+    let (policy, folder) = (policy(folder, std::iter::empty()), folder.to_owned());
+    Box::new(move |input| {
+        let decide = |text| judge(&policy, Mode::Manual, "PowerShell", Effect::PowerShell { text, cwd: folder.clone() });
+        let text = String::from_utf8_lossy(input);
+        decide(text.to_string());
+        for line in [format!("Remove-Item a\n{text}"), format!("{text}\n\nRemove-Item a")] {
+            assert!(decide(line) >= Decision::Ask, "a removal runs unasked");
+        }
     })
 }

@@ -1,4 +1,4 @@
-# Has nibiru review each pull request. Copy it to .github/workflows/; docs/ci.md explains it.
+# Has nibiru review each pull request. Copy it to .github/workflows/; docs/reference/ci.md explains it.
 name: Review
 
 on:

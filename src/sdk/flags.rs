@@ -10,7 +10,7 @@ use crate::report;
 const HOST: &str = "stdio";
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "For programs (docs/sdk.md)")]
+#[command(next_help_heading = "For programs that use an SDK")]
 pub(crate) struct SdkArgs {
     /// With stream-json, stdin carries prompts and control requests until it ends
     #[arg(long, value_name = "FORMAT", default_value = "text", hide_short_help = true)]

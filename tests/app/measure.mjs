@@ -1,4 +1,4 @@
-// The figures of docs/app.md. Run by `.ci/app NIBIRU --measure`.
+// The figures of docs/reference/app.md. Run by `.ci/app NIBIRU --measure`.
 
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -1,10 +1,10 @@
-//! What `docs/from-claude-code.md` says of the command line.
+//! What `docs/reference/from-claude-code.md` says of the command line.
 
 use nibiru_testkit::{Server, Step};
 
 use crate::support::{Scene, assert_has};
 
-const PAGE: &str = include_str!("../../docs/from-claude-code.md");
+const PAGE: &str = include_str!("../../docs/reference/from-claude-code.md");
 
 /// The names in the first cell of each row of a section that says "Refused".
 fn refused_in(section: &str) -> Vec<&'static str> {

@@ -1,4 +1,4 @@
-// Draws the page of a scripted session in light and dark, for docs/inspect.md. Run by `.ci/app NIBIRU --screenshots`.
+// Draws the page of a scripted session in light and dark, for docs/reference/inspect.md. Run by `.ci/app NIBIRU --screenshots`.
 
 import { readFileSync, writeFileSync } from "node:fs";
 

@@ -268,7 +268,7 @@ async fn require_sandbox(agent: &Agent) -> Result<(), StartError> {
         && agent.shared.confiner.support().await != SandboxSupport::Full
     {
         return Err(StartError::Other(
-            "sandbox.failIfUnavailable is set, and the sandbox does not work here; see docs/sandbox.md"
+            "sandbox.failIfUnavailable is set, and the sandbox does not work here; see docs/reference/sandbox.md"
                 .into(),
         ));
     }

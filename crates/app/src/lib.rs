@@ -1,4 +1,4 @@
-//! `nibiru app`: one more client of the session protocol, for a browser. `docs/app.md` describes it as users see it.
+//! `nibiru app`: one more client of the session protocol, for a browser. `docs/reference/app.md` describes it as users see it.
 //!
 //! Pages are rendered here, from the same view and reducer as the terminal's. Each browser tab has one WebSocket and
 //! one [`tab::Tab`], which sends the parts of the page that have changed. The script only puts them in place, and sends

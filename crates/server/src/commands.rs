@@ -126,3 +126,29 @@ pub(crate) fn require(
         Err(RequestError::UnknownCommand(elsewhere::complaint(name)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEAD: &str = "# Slash commands
+
+This page is generated from the code. Your skills and the files in `.claude/commands/` add more, as do `/init`, `/security-review` and
+`/simplify`. [The terminal](terminal.md#commands) has the keys of each screen.
+
+| Command | Other names | What it does | Under `-p` |
+|---|---|---|---|
+";
+
+    #[test]
+    fn the_manuals_list_is_current() {
+        let row = |entry: &Entry| {
+            let usage = format!("/{} {}", entry.names[0], entry.hint.replace('|', "\\|"));
+            let aliases: Vec<_> = entry.names[1..].iter().map(|alias| format!("`/{alias}`")).collect();
+            let as_prompt = if entry.as_prompt.is_some() { "yes" } else { "" };
+            format!("| `{}` | {} | {} | {as_prompt} |\n", usage.trim_end(), aliases.join(", "), entry.about)
+        };
+        let rows: String = TABLE.iter().map(row).collect();
+        nibiru_testkit::assert_is_current("docs/reference/slash-commands.md", &format!("{HEAD}{rows}"));
+    }
+}

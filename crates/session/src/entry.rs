@@ -1,4 +1,4 @@
-//! What a log holds. `docs/sessions.md` describes the stored form.
+//! What a log holds. `docs/reference/sessions.md` describes the stored form.
 
 use std::path::PathBuf;
 

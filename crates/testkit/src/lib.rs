@@ -12,6 +12,7 @@
 mod connection;
 mod events;
 mod gate;
+mod generated;
 mod refusal;
 mod request;
 mod server;
@@ -23,6 +24,7 @@ mod workspace;
 use std::time::Duration;
 
 pub use gate::Gate;
+pub use generated::assert_is_current;
 pub use request::{Request, Wire};
 pub use server::Server;
 pub use step::{Step, Tokens};

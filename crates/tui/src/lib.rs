@@ -1,5 +1,5 @@
 //! nibiru's terminal interface. It is a client of the session protocol: it sends requests and draws the view.
-//! `docs/terminal.md` describes it as users see it.
+//! `docs/reference/terminal.md` describes it as users see it.
 
 mod app;
 mod clipboard;

@@ -256,12 +256,7 @@ fn the_list_names_files_and_hides_secrets() {
 
 #[test]
 fn the_published_schema_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.schema.json");
-    let current = format!("{:#}\n", nibiru_config::schema());
-    if std::env::var_os("UPDATE_SCHEMA").is_some() {
-        std::fs::write(path, &current).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == current, "run this test again with UPDATE_SCHEMA=1");
+    nibiru_testkit::assert_is_current("docs/settings.schema.json", &format!("{:#}\n", nibiru_config::schema()));
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
