@@ -137,7 +137,8 @@ mod tests {
         for option in root.get_arguments().filter(|it| !it.is_hide_set() && !it.is_positional()) {
             let title = option.get_help_heading().unwrap_or("Options");
             let short = option.get_short().map(|letter| format!("`-{letter}`, ")).unwrap_or_default();
-            let row = format!("| {short}`{option}` | {} |\n", option.get_help().unwrap());
+            let usage = option.to_string().replace('|', "\\|");
+            let row = format!("| {short}`{usage}` | {} |\n", option.get_help().unwrap());
             match sections.iter_mut().find(|(known, _)| *known == title) {
                 Some((_, rows)) => *rows += &row,
                 None => sections.push((title, row)),

@@ -256,7 +256,10 @@ fn the_list_names_files_and_hides_secrets() {
 
 #[test]
 fn the_published_schema_is_current() {
-    nibiru_testkit::assert_is_current("docs/settings.schema.json", &format!("{:#}\n", nibiru_config::schema()));
+    nibiru_testkit::assert_is_current(
+        "docs/settings.schema.json",
+        &format!("{:#}\n", nibiru_config::schema()),
+    );
 }
 
 fn any_json() -> impl Strategy<Value = Value> {

@@ -39,8 +39,12 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     let missing: Vec<_> =
         path.ancestors().take_while(|it| !it.as_os_str().is_empty() && !it.is_dir()).collect();
     // Another process may be making it too.
-    missing.into_iter().rev().try_for_each(|it| {
-        platform::create_private_folder(it).or_else(|error| if it.is_dir() { Ok(()) } else { Err(error) })
+    missing.into_iter().rev().try_for_each(|it| match platform::create_private_folder(it) {
+        Err(_) if it.is_dir() => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            Err(io::ErrorKind::NotADirectory.into())
+        }
+        made => made,
     })
 }
 

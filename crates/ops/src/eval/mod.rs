@@ -33,7 +33,9 @@ impl Bench {
     /// Fails where there is no sandbox, since nobody watches what a trial runs.
     pub async fn new(config: Config, program: PathBuf) -> Result<Self> {
         if nibiru_agent::probe_sandbox(&config.places, &program).await != SandboxSupport::Full {
-            bail!("evals need the sandbox, which does not work here; see docs/reference/sandbox.md for what it needs");
+            bail!(
+                "evals need the sandbox, which does not work here; see docs/reference/sandbox.md for what it needs"
+            );
         }
         let parent = platform::temp_dir(&config.places.env).canonical()?;
         let scratch = tempfile::Builder::new().prefix("eval-").tempdir_in(parent)?;
