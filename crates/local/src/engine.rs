@@ -45,10 +45,10 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn load(path: &Path, cache: PromptCache, job: &Job) -> Result<Self> {
+    pub(crate) fn load(path: &Path, cache: PromptCache) -> Result<Self> {
         let file = Gguf::open(path)?;
         let vocabulary = Vocabulary::load(&file)?;
-        let network = Network::load(&file, WINDOW + MAX_OUTPUT_TOKENS as usize, job)?;
+        let network = Network::load(&file, WINDOW + MAX_OUTPUT_TOKENS as usize)?;
         Ok(Self { network, vocabulary, cache })
     }
 

@@ -1,28 +1,45 @@
 //! Reads a GGUF file's metadata and tensors, and says what is wrong with a bad one.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::io::{Cursor, Read};
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
 
-use candle_core::Device;
-use candle_core::quantized::QTensor;
-use candle_core::quantized::gguf_file::{Content, Value};
+use candle_core::quantized::GgmlDType;
+use candle_core::quantized::gguf_file::{Content, TensorInfo, Value};
+use candle_core::{Device, Tensor};
+use memmap2::Mmap;
 
 use crate::fault::{Fault, Result};
 
 pub(crate) const ARCHITECTURE: &str = "general.architecture";
 
 pub(crate) struct Gguf {
-    path: PathBuf,
+    bytes: Arc<Mmap>,
     content: Content,
+}
+
+/// A part of the file.
+pub(crate) struct Mapped(Arc<Mmap>, Range<usize>);
+
+impl Deref for Mapped {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0[self.1.clone()]
+    }
 }
 
 impl Gguf {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let content = Content::read(&mut BufReader::new(open_regular(path)?)).map_err(|error| {
+        // SAFETY: nibiru replaces a model's file only by a rename, which leaves a mapping as it is.
+        #[allow(unsafe_code)]
+        let bytes = unsafe { Mmap::map(&open_regular(path)?) }.map_err(Fault::io(path))?;
+        let content = Content::read(&mut Cursor::new(&bytes[..])).map_err(|error| {
             Fault::model(format!("it is not a GGUF file that can be read ({})", Fault::from(error)))
         })?;
-        Ok(Self { path: path.to_owned(), content })
+        Ok(Self { bytes: Arc::new(bytes), content })
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Value> {
@@ -55,8 +72,15 @@ impl Gguf {
         self.content.tensor_infos.contains_key(name)
     }
 
-    /// Opens the file anew, so that threads can read side by side.
-    pub(crate) fn tensor(&self, name: &str, shape: &[usize]) -> Result<QTensor> {
+    /// A small tensor, as floats.
+    pub(crate) fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let (mut file, start) = (Cursor::new(&self.bytes[..]), self.content.tensor_data_offset);
+        let tensor =
+            self.info(name, shape)?.read(&mut file, start, &Device::Cpu).map_err(|_| cut_short(name))?;
+        Ok(tensor.dequantize(&Device::Cpu)?)
+    }
+
+    fn info(&self, name: &str, shape: &[usize]) -> Result<&TensorInfo> {
         let Some(info) = self.content.tensor_infos.get(name) else {
             return Err(Fault::model(format!("it has no tensor `{name}`")));
         };
@@ -66,10 +90,26 @@ impl Gguf {
                 info.shape.dims()
             )));
         }
-        info.read(&mut open_regular(&self.path)?, self.content.tensor_data_offset, &Device::Cpu).map_err(
-            |error| Fault::model(format!("`{name}` is cut short or damaged ({})", Fault::from(error))),
-        )
+        Ok(info)
     }
+
+    pub(crate) fn mapped(&self, name: &str, shape: &[usize]) -> Result<(GgmlDType, Mapped)> {
+        let info = self.info(name, shape)?;
+        let encoding = info.ggml_dtype;
+        let place = || {
+            let start = usize::try_from(self.content.tensor_data_offset.checked_add(info.offset)?).ok()?;
+            let values = shape.iter().try_fold(1_usize, |count, size| count.checked_mul(*size))?;
+            let end =
+                start.checked_add((values / encoding.block_size()).checked_mul(encoding.type_size())?)?;
+            (values > 0 && end <= self.bytes.len()).then_some(start..end)
+        };
+        let place = place().ok_or_else(|| cut_short(name))?;
+        Ok((encoding, Mapped(self.bytes.clone(), place)))
+    }
+}
+
+fn cut_short(name: &str) -> Fault {
+    Fault::model(format!("`{name}` is cut short or damaged"))
 }
 
 /// The architecture, from the file's first few hundred bytes, where writers put it.

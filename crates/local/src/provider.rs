@@ -154,7 +154,7 @@ impl Source {
             ),
         };
         let cache = PromptCache::new(&self.models_dir, &path);
-        Engine::load(&path, cache, job).map_err(|fault| blame(fault, &path, fix))
+        Engine::load(&path, cache).map_err(|fault| blame(fault, &path, fix))
     }
 }
 

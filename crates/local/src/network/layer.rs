@@ -2,16 +2,15 @@
 
 use std::ops::Range;
 
-use candle_core::quantized::QMatMul;
 use candle_core::{DType, Module, Tensor};
 use candle_nn::attention::{AttnMask, flash_attn};
 use candle_nn::rotary_emb::{rope, rope_i};
 
 use super::CPU;
+use super::matrix::{self, Matrix};
 use super::shape::Shape;
 use crate::fault::Result;
 use crate::gguf::Gguf;
-use crate::job::Job;
 
 pub(super) struct Layer {
     attention_norm: Norm,
@@ -32,9 +31,9 @@ pub(super) struct Layer {
 }
 
 impl Layer {
-    pub(super) fn load(file: &Gguf, index: usize, shape: &Shape, job: &Job) -> Result<Self> {
+    pub(super) fn load(file: &Gguf, index: usize, shape: &Shape) -> Result<Self> {
         let Shape { width, feed_forward, heads, kv_heads, head_size, context, .. } = *shape;
-        let linear = |name: &str, size| Linear::load(file, &format!("blk.{index}.{name}"), size, 4, job);
+        let linear = |name: &str, size| Linear::load(file, &format!("blk.{index}.{name}"), size);
         let norm = |name: &str, size| Norm::load(file, &format!("blk.{index}.{name}"), size, shape);
         let cache = || Tensor::zeros((context, kv_heads, head_size), DType::F32, CPU);
         Ok(Self {
@@ -115,33 +114,29 @@ impl Angles {
 }
 
 pub(super) struct Linear {
-    weight: QMatMul,
+    weight: Box<dyn Matrix>,
     bias: Option<Tensor>,
 }
 
 impl Linear {
-    /// candle repacks a matrix on first use, in a way that depends on the batch. A trial of `batch` rows
-    /// moves that work here, where it is spread over the cores and shows as progress.
-    pub(super) fn load(file: &Gguf, name: &str, size: [usize; 2], batch: usize, job: &Job) -> Result<Self> {
-        job.check()?;
-        let weight = QMatMul::from_qtensor(file.tensor(&format!("{name}.weight"), &size)?)?;
-        weight.forward(&Tensor::ones((batch, size[1]), DType::F32, CPU)?)?;
+    pub(super) fn load(file: &Gguf, name: &str, size: [usize; 2]) -> Result<Self> {
+        let weight = matrix::load(file, &format!("{name}.weight"), size)?;
         let bias = format!("{name}.bias");
         let bias = match file.has_tensor(&bias) {
-            true => Some(file.tensor(&bias, &size[..1])?.dequantize(CPU)?),
+            true => Some(file.tensor(&bias, &size[..1])?),
             false => None,
         };
         Ok(Self { weight, bias })
     }
 
     pub(super) fn rows(&self, tokens: &[u32]) -> Result<Tensor> {
-        Ok(self.weight.embedding(&Tensor::new(tokens, CPU)?)?)
+        self.weight.rows(tokens)
     }
 }
 
 impl Module for Linear {
     fn forward(&self, states: &Tensor) -> candle_core::Result<Tensor> {
-        let product = self.weight.forward(states)?;
+        let product = self.weight.multiply(states)?;
         match &self.bias {
             Some(bias) => product.broadcast_add(bias),
             None => Ok(product),
@@ -156,7 +151,7 @@ pub(super) struct Norm {
 
 impl Norm {
     pub(super) fn load(file: &Gguf, name: &str, size: usize, shape: &Shape) -> Result<Self> {
-        let weight = file.tensor(&format!("{name}.weight"), &[size])?.dequantize(CPU)?;
+        let weight = file.tensor(&format!("{name}.weight"), &[size])?;
         Ok(Self { weight, epsilon: shape.epsilon })
     }
 

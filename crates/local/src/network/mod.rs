@@ -1,13 +1,12 @@
 //! The forward pass of a Llama-style transformer, with a key-value cache that can be cut back.
 
 mod layer;
+mod matrix;
 mod shape;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use candle_core::{Device, Module, Tensor};
-use rayon::prelude::*;
 
 use self::layer::{Angles, Layer, Linear, Norm};
 use self::shape::Shape;
@@ -27,21 +26,15 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub(crate) fn load(file: &Gguf, max_context: usize, job: &Job) -> Result<Self> {
+    pub(crate) fn load(file: &Gguf, max_context: usize) -> Result<Self> {
         let shape = Shape::read(file, max_context)?;
-        let loaded = AtomicU64::new(0);
-        let progress = |done| job.progress("Loading the model", done, shape.layers as u64, "layers");
-        progress(0)?;
-        let table = |name| Linear::load(file, name, [shape.vocabulary, shape.width], 1, job);
+
+        let table = |name| Linear::load(file, name, [shape.vocabulary, shape.width]);
         let embedding = table("token_embd")?;
         let output = file.has_tensor("output.weight").then(|| table("output")).transpose()?;
         let norm = Norm::load(file, "output_norm", shape.width, &shape)?;
-        let layers = (0..shape.layers).into_par_iter().map(|index| {
-            let layer = Layer::load(file, index, &shape, job)?;
-            progress(loaded.fetch_add(1, Ordering::Relaxed) + 1)?;
-            Ok(layer)
-        });
-        let layers = layers.collect::<Result<_>>()?;
+        let layers =
+            (0..shape.layers).map(|index| Layer::load(file, index, &shape)).collect::<Result<_>>()?;
         Ok(Self { shape, embedding, layers, norm, output, tokens: Vec::new() })
     }
 

@@ -1,6 +1,5 @@
 //! A model's dimensions, and the few ways in which the supported architectures differ.
 
-use super::CPU;
 use crate::fault::{Fault, Result};
 use crate::gguf::{ARCHITECTURE, Gguf};
 
@@ -70,7 +69,7 @@ fn frequencies(file: &Gguf, base: f32, head_size: usize) -> Result<Vec<f32>> {
     const FACTORS: &str = "rope_freqs.weight";
     let pairs = head_size / 2;
     let factors = match file.has_tensor(FACTORS) {
-        true => file.tensor(FACTORS, &[pairs])?.dequantize(CPU)?.to_vec1()?,
+        true => file.tensor(FACTORS, &[pairs])?.to_vec1()?,
         false => vec![1.0f32; pairs],
     };
     let frequency = |(pair, factor): (usize, &f32)| base.powf(-(pair as f32) / pairs as f32) / factor;

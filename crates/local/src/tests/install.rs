@@ -2,7 +2,6 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use candle_core::Device;
 use nibiru_model::Delta;
 use nibiru_model::http::Http;
 use sha2::{Digest, Sha256};
@@ -74,13 +73,12 @@ async fn first_use_leaves_one_private_file_that_loads() {
     assert_eq!(install(&server, &folder).await.unwrap(), path);
     assert_eq!(*server.starts.lock().unwrap(), [0]);
 
-    let (job, _deltas) = Job::new();
-    Engine::load(&path, PromptCache::new(&folder, &path), &job).unwrap();
+    Engine::load(&path, PromptCache::new(&folder, &path)).unwrap();
     let original: Vec<f32> = noise().take(WIDTH * WIDTH).collect();
     let file = Gguf::open(&path).unwrap();
     for (name, row, original_row) in [("attn_q", 17, 24), ("attn_q", 18, 17), ("attn_output", 17, 17)] {
         let tensor = file.tensor(&format!("blk.0.{name}.weight"), &[WIDTH, WIDTH]).unwrap();
-        let rows: Vec<Vec<f32>> = tensor.dequantize(&Device::Cpu).unwrap().to_vec2().unwrap();
+        let rows: Vec<Vec<f32>> = tensor.to_vec2().unwrap();
         let mut pairs = rows[row].iter().zip(&original[original_row * WIDTH..]);
         assert!(pairs.all(|(kept, original)| (kept - original).abs() < 0.07), "{name} {row}");
     }

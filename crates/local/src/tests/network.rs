@@ -39,7 +39,7 @@ async fn each_architecture_agrees_with_llama_cpp() {
     let (job, _deltas) = Job::new();
     for (architecture, expected) in recorded {
         let (_path, file) = open(architecture);
-        let logits = logits(&mut Network::load(&file, 64, &job).unwrap(), &PROMPT, &job);
+        let logits = logits(&mut Network::load(&file, 64).unwrap(), &PROMPT, &job);
         let normaliser = logits.iter().map(|logit| logit.exp()).sum::<f32>().ln();
         assert_close(
             &expected.map(|(token, _)| logits[token] - normaliser),
@@ -52,10 +52,10 @@ async fn each_architecture_agrees_with_llama_cpp() {
 async fn a_reused_cache_gives_what_a_fresh_pass_gives() {
     let (job, _deltas) = Job::new();
     let (_path, file) = open("smollm3");
-    let mut first = Network::load(&file, 64, &job).unwrap();
+    let mut first = Network::load(&file, 64).unwrap();
     let expected = logits(&mut first, &PROMPT, &job);
     for shared in 1..PROMPT.len() {
-        let mut network = Network::load(&file, 64, &job).unwrap();
+        let mut network = Network::load(&file, 64).unwrap();
         logits(&mut network, &[&PROMPT[..shared], &[1, 2, 3]].concat(), &job);
         network.rewind_to(&PROMPT);
         assert_eq!(network.len(), shared);
@@ -64,7 +64,7 @@ async fn a_reused_cache_gives_what_a_fresh_pass_gives() {
         assert!(matches!(network.feed(&[4, 4], &stopped), Err(Fault::Stopped)));
         assert_close(&logits(&mut network, &PROMPT[shared..], &job), &expected);
 
-        let mut network = Network::load(&file, 64, &job).unwrap();
+        let mut network = Network::load(&file, 64).unwrap();
         network.import(&PROMPT[..shared], &first.export(shared).unwrap()).unwrap();
         assert_close(&logits(&mut network, &PROMPT[shared..], &job), &expected);
     }

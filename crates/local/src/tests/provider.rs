@@ -70,8 +70,8 @@ async fn a_reply_streams_after_its_progress() {
     assert_eq!(model.info().qualified_id(), "local/tiny");
     let mut seen = seen.into_inner().unwrap();
     seen.dedup();
-    assert_eq!(seen[..2], ["Loading the model", "Reading the prompt"]);
-    assert_eq!(seen[2..].concat(), "café au lait");
+    assert_eq!(seen[0], "Reading the prompt");
+    assert_eq!(seen[1..].concat(), "café au lait");
 }
 
 #[tokio::test]
