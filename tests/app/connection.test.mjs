@@ -103,3 +103,21 @@ test("the keyboard alone starts a session and talks to it", async (context) => {
   await until(() => stage.scene.last?.includes("More keys"));
   assert.match(stage.scene.last, /By keys/);
 });
+
+test("a click counts though the page changes while the button is down", async (context) => {
+  const stage = await Stage.start(context);
+  const page = await stage.open(browser);
+  await see(page, "No sessions yet");
+  await page.evaluate(() => addEventListener("pointerdown", () => (window.pressed = document.querySelector("#side a:hover"))));
+  await page.locator("#side").getByRole("link", { name: "Providers" }).hover();
+  // No release may come by itself.
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.mouse.down();
+  await stage.finished("Meanwhile", []);
+  assert.ok(await page.evaluate(() => window.pressed.isConnected));
+  await page.mouse.up();
+  await page.clock.resume();
+  await page.getByRole("heading", { name: "Providers" }).waitFor();
+  await page.locator("#side").getByText("Meanwhile").waitFor();
+});

@@ -36,6 +36,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/connection.js", SCRIPT, include_str!("../web/connection.js")),
     ("/main.js", SCRIPT, include_str!("../web/main.js")),
     ("/paint.js", SCRIPT, include_str!("../web/paint.js")),
+    ("/press.js", SCRIPT, include_str!("../web/press.js")),
 ];
 
 struct Door {

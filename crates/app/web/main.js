@@ -2,9 +2,10 @@
 import * as composer from "./composer.js";
 import { Connection } from "./connection.js";
 import { byId, isTyped, paint } from "./paint.js";
+import { betweenPresses } from "./press.js";
 
 const TOAST_MS = 5000;
-const connection = new Connection(takeFrame, showState);
+const connection = new Connection((frame) => betweenPresses(() => takeFrame(frame)), showState);
 /** @type {Map<string, (news: import("./connection.js").News) => void>} For each form that waits, what ends its wait. */
 const waiting = new Map();
 let shownPlace = "";

@@ -21,7 +21,7 @@ export const isTyped = (element) => element instanceof HTMLInputElement || eleme
  * @returns {(fresh: Element) => void}
  */
 function stateOf(old) {
-  const [{ scrollTop }, isFocused] = [old, old === document.activeElement];
+  const [{ scrollTop, scrollLeft }, isFocused] = [old, old === document.activeElement];
   const typed = isTyped(old) && old.type !== "file" && old.value !== old.defaultValue ? old.value : undefined;
   const caret = isTyped(old) ? old.selectionStart : null;
   return (fresh) => {
@@ -31,7 +31,7 @@ function stateOf(old) {
     if (typed !== undefined && isTyped(fresh)) fresh.value = typed;
     if (isFocused && fresh instanceof HTMLElement) fresh.focus({ preventScroll: true });
     if (isFocused && caret !== null && isTyped(fresh)) fresh.setSelectionRange(caret, caret);
-    if (scrollTop) fresh.scrollTop = scrollTop;
+    if (scrollTop || scrollLeft) Object.assign(fresh, { scrollTop, scrollLeft });
   };
 }
 
@@ -61,7 +61,7 @@ export function paint(strokes, isNewPage) {
   if (isNewPage && now) now.scrollTop = 0;
   if (now?.hasAttribute("data-follows") && (wasAtEnd || isNewPage)) now.scrollTop = now.scrollHeight;
   // On a phone, not all of a session's tabs fit.
-  if (strokes.some(({ id }) => id === "bar")) document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  if (isNewPage) document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   settleFocus(filled, isNewPage, focused);
   return filled;
 }
@@ -77,6 +77,8 @@ function settleFocus(filled, isNewPage, before) {
   const wanted = matchMedia("(hover: none)").matches ? "[autofocus]:not(#draft)" : "[autofocus]";
   const asking = filled.map((place) => place.querySelector(wanted)).find((element) => element?.isConnected);
   const isLost = isNewPage || (before && !before.isConnected && active === document.body);
-  const target = asking && !(active && isTyped(active) && !isNewPage) ? asking : isLost ? (document.querySelector(wanted) ?? byId("heading")) : null;
+  // A question never takes the keys from someone who is typing, unless they have just sent that form.
+  const isTyping = !isNewPage && active && isTyped(active) && !active.form?.ariaBusy;
+  const target = asking && !isTyping ? asking : isLost ? (document.querySelector(wanted) ?? byId("heading")) : null;
   if (target instanceof HTMLElement) target.focus({ preventScroll: target.id === "heading" });
 }

@@ -83,7 +83,7 @@ fn bar(job: &Job, view: Option<&View>, page: &str, tab: &Tab) -> Markup {
                 a.button href=(address) target="_blank" rel="noopener noreferrer" { "Open " (address.trim_start_matches("http://")) }
             }
         }
-        nav.tabs aria-label="This session" {
+        nav.tabs id="tabs" aria-label="This session" {
             (item("", html! { "Conversation" }))
             (item("review", html! { "Review" }))
             (item("merge", html! { @if job.worktree.is_some() { "Merge" } @else { "Close" } }))
