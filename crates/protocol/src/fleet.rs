@@ -165,6 +165,11 @@ impl JobGroup {
 }
 
 impl Job {
+    /// Whether its open question needs more than a yes.
+    pub fn asks_for_a_choice(&self) -> bool {
+        self.waiting_for.as_deref() == Some("input needed") && !self.detail.starts_with(PLAN_QUESTION)
+    }
+
     /// The id that it shares with the other attempts at its task.
     pub fn task_id(&self) -> &str {
         self.id.split('-').next().unwrap_or_default()

@@ -26,6 +26,9 @@ pub(super) fn announce(env: &mut Env, port: u16) {
         env.set(name, value);
         env.set(name.to_uppercase(), value);
     }
+    // Their checks for a newer version would raise a question about a host that the command does not need.
+    env.set("npm_config_update_notifier", "false");
+    env.set("PIP_DISABLE_PIP_VERSION_CHECK", "1");
     let java =
         ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}"));
     for name in ["GRADLE_OPTS", "MAVEN_OPTS"] {

@@ -174,3 +174,10 @@ async fn the_fallback_has_no_network() {
     site.refused(&format!("printf 'GET /\\r\\n\\r\\n' > /dev/tcp/127.0.0.1/{port}")).await;
     assert_eq!(*heard.lock().unwrap(), "");
 }
+
+#[tokio::test]
+#[ignore = "needs bubblewrap"]
+async fn package_managers_are_told_not_to_look_for_a_newer_version() {
+    let script = "printf %s $npm_config_update_notifier-$PIP_DISABLE_PIP_VERSION_CHECK";
+    assert_eq!(Site::new().ok(script).await, "false-1");
+}

@@ -81,7 +81,7 @@ impl App {
                     Switch::Fork { .. } => "Going on in a copy",
                     Switch::Folder(folder) => &format!(
                         "Moved to {}",
-                        crate::format::path(&folder, "/".as_ref(), &ui.folders().home)
+                        nibiru_host::file::shown_briefly(&folder, None, &ui.folders().home)
                     ),
                 };
                 let title = title.to_owned();

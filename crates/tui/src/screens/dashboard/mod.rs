@@ -77,8 +77,7 @@ impl Dashboard {
 
     fn reply(&self, job: &Job, ui: &mut Ui) {
         let (board, id, question) = (self.board.clone(), job.id.clone(), job.detail.clone());
-        let is_choice = job.waiting_for.as_deref() == Some("input needed")
-            && !question.starts_with(nibiru_protocol::PLAN_QUESTION);
+        let is_choice = job.asks_for_a_choice();
         let is_blocked = job.state == JobState::Blocked;
         let about = match () {
             () if is_choice => question.clone(),
@@ -118,6 +117,7 @@ impl Dashboard {
         match key {
             KeyCode::Enter | KeyCode::Right if is_own => return Flow::Close,
             KeyCode::Enter | KeyCode::Right => ui.leave(Exit::Attach(job.id.clone())),
+            KeyCode::Char('y') if job.asks_for_a_choice() => self.reply(job, ui),
             KeyCode::Char('y') if job.state == JobState::Blocked => {
                 act(ui, &self.board, &job.id, answer(true), "Allowed.")
             }

@@ -64,7 +64,8 @@ impl Page<'_> {
         let mut hints = Vec::new();
         if let Some(job) = self.current {
             let is_blocked = job.state == JobState::Blocked;
-            hints.extend(["y allow", "n deny"].into_iter().filter(|_| is_blocked));
+            hints.extend((is_blocked && !job.asks_for_a_choice()).then_some("y allow"));
+            hints.extend(is_blocked.then_some("n deny"));
             hints.extend(["enter attach", "space peek", "r reply"]);
             hints.extend(["d review", "m merge"].into_iter().filter(|_| job.has_unmerged_work()));
             hints.push(if job.state.is_busy() || is_blocked || !job.is_background {
@@ -119,7 +120,7 @@ fn row(job: &Job, is_current: bool, area: &Area) -> Line {
 }
 
 fn detail(job: &Job, ui: &Ui, area: &Area) -> Vec<Line> {
-    let folder = crate::format::path(&job.cwd, "/".as_ref(), &ui.folders().home);
+    let folder = nibiru_host::file::shown_briefly(&job.cwd, None, &ui.folders().home);
     let facts = [
         Some(job.id.clone()),
         Some(folder),
