@@ -142,3 +142,11 @@ fn in_plan_mode_a_test_writes_its_cache_to_a_layer_that_is_thrown_away() {
     assert!(result.starts_with("passed") && result.contains("thrown away"), "{result}");
     assert!(!scene.exists(".cache") && scene.read("kept") == "kept");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_model_is_not_told_of_a_sandbox_that_is_not_installed() {
+    let scene = Scene::new([]).with("PATH", "/nowhere");
+    scene.ask("go", &["--permission-mode", "auto"]);
+    assert!(scene.last().mentions("There is no sandbox") && !scene.last().mentions("run in a sandbox"));
+}

@@ -140,3 +140,17 @@ fn a_forked_command_whose_model_fails_is_an_error() {
     assert_eq!(run.code, Some(1));
     assert_has(&run.stderr, "no such thing");
 }
+
+#[test]
+fn the_first_skill_of_a_running_conversation_keeps_the_cache_and_can_be_called() {
+    let late = Step::call("CallTool", json!({"name": "Skill", "input": {"skill": "late"}}));
+    let scene = Scene::new([Step::text("first"), late]);
+    scene.ask("go", &[]);
+    let before = scene.last();
+    assert!(!before.tools().contains(&"Skill"));
+    scene.write(".claude/skills/late/SKILL.md", "---\ndescription: late-summary\n---\nlate-body");
+    scene.ask("next", &["-c"]);
+    let after = scene.last();
+    assert!(after.extends(&before));
+    assert!(after.mentions("late-summary") && after.mentions("late-body"));
+}

@@ -75,9 +75,10 @@ fn a_hook_runs_in_powershell_and_gets_backslashes() {
 #[test]
 fn an_mcp_server_behind_a_cmd_file_answers() {
     let scene = Scene::new([]);
-    let answer = r#"while ($line = [Console]::In.ReadLine()) { $id = ($line | ConvertFrom-Json).id
-        $result = @{protocolVersion = '2025-06-18'; capabilities = @{tools = @{}}; serverInfo = @{name = 's'; version = '1'}; tools = @(@{name = 'ping'; inputSchema = @{type = 'object'}})}
-        if ($null -ne $id) { [Console]::Out.WriteLine((@{jsonrpc = '2.0'; id = $id; result = $result} | ConvertTo-Json -Compress -Depth 9)) } }"#;
+    let answer = r#"while ($line = [Console]::In.ReadLine()) { $asked = $line | ConvertFrom-Json
+        $result = @{protocolVersion = '2025-06-18'; capabilities = @{tools = @{}}; serverInfo = @{name = 's'; version = '1'}}
+        if ($asked.method -eq 'tools/list') { $result = @{tools = @(@{name = 'ping'; inputSchema = @{type = 'object'}})} }
+        if ($null -ne $asked.id) { [Console]::Out.WriteLine((@{jsonrpc = '2.0'; id = $asked.id; result = $result} | ConvertTo-Json -Compress -Depth 9)) } }"#;
     scene.write("server.ps1", answer);
     scene.write("serve.cmd", "@pwsh -NoProfile -File server.ps1\r\n");
     let config = json!({"mcpServers": {"shim": {"command": scene.path("serve")}}}).to_string();

@@ -21,6 +21,9 @@ pub(crate) const MAX_OUTPUT_TOKENS: u32 = 2048;
 /// Prompt tokens per forward pass: enough to keep the kernels busy, few enough to show progress.
 const BATCH: usize = 64;
 
+/// From about this many new tokens, preparing the weights for a prompt saves more time than it takes.
+const LONG_PROMPT: u64 = 200;
+
 /// A reply is cut off once it ends in this many copies of one phrase, which cover this many tokens.
 const RUNAWAY_COPIES: usize = 4;
 const RUNAWAY_TOKENS: usize = 128;
@@ -100,6 +103,9 @@ impl Engine {
 
         let reused = self.network.len();
         let total = (prompt.len() - reused) as u64;
+        if total >= LONG_PROMPT {
+            self.network.prepare_for_long_prompts(job)?;
+        }
         loop {
             let start = self.network.len();
             job.progress("Reading the prompt", (start - reused) as u64, total, "tokens")?;

@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
+use nibiru_host::sandbox::Sandbox;
 use nibiru_model::Message;
 use nibiru_policy::Mode;
 use nibiru_protocol::Ending;
@@ -65,6 +66,8 @@ impl Context {
             Mode::AcceptEdits => {
                 "Permission mode: edits in the project just run; other commands need approval.".into()
             }
+            Mode::Auto if !Sandbox::is_installed(&loaded.config.env) => prompts::NO_SANDBOX.into(),
+            Mode::Auto if !Sandbox::reports_changes() => prompts::SANDBOX_WITHOUT_GIT.into(),
             Mode::Auto => prompts::SANDBOX.into(),
             Mode::DontAsk => "Permission mode: whatever the user's rules don't allow is refused.".into(),
             Mode::BypassPermissions => "Permission mode: calls run without approval, so take care.".into(),

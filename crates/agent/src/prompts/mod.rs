@@ -20,6 +20,11 @@ pub(crate) const CHANGED_BEFORE_BLOCK: &str = "Even so, it has changed {files}. 
 pub(crate) const SANDBOX: &str = "Permission mode: edits in the project just run, and commands run in a sandbox. They can \
     write to the project and to /tmp, which the file tools share, and git can commit, switch, stash and rebase. Git's \
     settings and hooks, other folders and credentials are out of reach, and each new host needs approval.";
+pub(crate) const SANDBOX_WITHOUT_GIT: &str = "Permission mode: edits in the project just run, and commands run in a sandbox. \
+    They can write to the project and to $TMPDIR. Git commands that write are reviewed and run outside it, so send them \
+    alone. Other folders and credentials are out of reach, and each new host needs approval.";
+pub(crate) const NO_SANDBOX: &str = "Permission mode: edits in the project just run. There is no sandbox, so each command \
+    that does more than read is reviewed first.";
 pub(crate) const MASK_IN_INPUT: &str = "Not run: `{mask}` is a mask, and would be stored in place of the real secret. \
     Edit only the text around it, or have a command take the value from its variable or file. If you must see \
     the value, ask the user to attach its file with @.";

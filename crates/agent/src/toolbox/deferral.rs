@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use nibiru_model::ToolSpec;
-use nibiru_protocol::CallInfo;
+use nibiru_protocol::{CallInfo, ToolKind};
 use nibiru_tools::Tool;
 use nibiru_tools::mcp::{McpTool, rank, tool_prefix};
 use serde_json::Value;
@@ -142,7 +142,16 @@ impl Toolbox {
 
     /// A tool that the user has named is one that they expect to be used.
     fn is_rare(&self, tool: &dyn Tool) -> bool {
-        tool.is_rarely_used() && !self.has_chosen_tools() && !self.model.is_compact()
+        (tool.is_rarely_used() || self.came_late(tool))
+            && !self.has_chosen_tools()
+            && !self.model.is_compact()
+    }
+
+    /// Skill is offered only once there is a skill, which may be after the list was sent.
+    fn came_late(&self, tool: &dyn Tool) -> bool {
+        let has_search =
+            || self.journal.view().frame.iter().flat_map(|it| &it.tools).any(|it| it.name == CALL_TOOL);
+        tool.kind() == ToolKind::Load && !is_search_tool(tool.name()) && has_search() && !self.is_listed(tool)
     }
 
     fn has_chosen_tools(&self) -> bool {

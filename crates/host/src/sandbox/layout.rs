@@ -44,6 +44,7 @@ pub(super) struct Layout {
     /// The session's own files. Commands write only to `temp`, which is inside it.
     pub(super) scratch: PathBuf,
     pub(super) temp: PathBuf,
+    #[cfg_attr(target_os = "macos", allow(dead_code, reason = "Seatbelt cannot mount it on /tmp"))]
     pub(super) temp_folder: Arc<TempFolder>,
     #[cfg(target_os = "linux")]
     pub(super) user_env: Env,

@@ -129,6 +129,12 @@ impl Sandbox {
         self.backend().await.map_or_else(Support::Missing, |backend| backend.support())
     }
 
+    /// Whether this system has what a sandbox needs. Unlike trying it out, asking this takes no time.
+    pub fn is_installed(env: &crate::Env) -> bool {
+        cfg!(target_os = "macos")
+            || cfg!(target_os = "linux") && crate::process::find_program("bwrap", env).is_some()
+    }
+
     /// Whether a [`Limits::witness`] hears anything on this system. Where it does, git can write to repositories too.
     pub const fn reports_changes() -> bool {
         cfg!(target_os = "linux")

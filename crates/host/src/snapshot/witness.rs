@@ -1,7 +1,7 @@
 //! Extends a step to what scans leave out, from word of each change before it is made. The word comes from the
 //! sandbox, or else from the command line.
 
-#![cfg_attr(windows, allow(dead_code, reason = "no sandbox reports to it there"))]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only the Linux sandbox reports to it"))]
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@
 mod confined_files;
 #[cfg(target_os = "linux")]
 mod confined_git;
+#[cfg(target_os = "linux")]
 mod confined_network;
 mod git;
 mod processes;

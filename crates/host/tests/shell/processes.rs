@@ -2,13 +2,14 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use nibiru_host::process::{End, Spec, end_all, find_program, run};
+use nibiru_host::process::{End, Spec, find_program, run};
 use tempfile::tempdir;
 
 use crate::{env, until};
 
 /// Four sleepers that note their ids: a plain one, one deaf to SIGTERM, one in a process group of its own,
 /// and an orphan with an empty environment.
+#[cfg(target_os = "linux")]
 const BROOD: &str = r#"
     sleeper='echo $$ >> pids; exec sleep 600'
     sh -c "$sleeper" &
@@ -19,6 +20,7 @@ const BROOD: &str = r#"
     touch ready
 "#;
 
+#[cfg(target_os = "linux")]
 fn alive(dir: &Path) -> usize {
     let is_alive = |pid: &&str| {
         let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
@@ -146,7 +148,7 @@ async fn leftovers_end_with_the_program() {
         let dir = Path::new(&dir);
         run(shell(BROOD, dir)).await.unwrap();
         assert_eq!(alive(dir), 4);
-        return end_all();
+        return nibiru_host::process::end_all();
     }
     let dir = tempdir().unwrap();
     let status = std::process::Command::new(std::env::current_exe().unwrap())

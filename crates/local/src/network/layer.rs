@@ -56,6 +56,12 @@ impl Layer {
         })
     }
 
+    pub(super) fn rearrange(&self) -> Result<()> {
+        let linears =
+            [&self.query, &self.key, &self.value, &self.attention_output, &self.gate, &self.up, &self.down];
+        linears.iter().try_for_each(|linear| linear.weight.rearrange())
+    }
+
     /// `start` is the position of the first of `states`.
     pub(super) fn forward(
         &self,

@@ -1,13 +1,14 @@
 //! A weight matrix that is used where it lies in the model's file.
 //!
-//! candle's own `QMatMul` copies each matrix and rearranges it, which takes seconds at every start and more
-//! than twice the memory. Mapped pages need no loading, and sessions share them.
+//! Mapped pages need no loading, and sessions share them. candle's `QMatMul` reads a prompt about twice as fast, but
+//! first copies and rearranges each matrix, which takes seconds. So that copy is made only for a long prompt.
 
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 
-use candle_core::Tensor;
-use candle_core::quantized::GgmlDType;
 use candle_core::quantized::k_quants::{self, GgmlType};
+use candle_core::quantized::{GgmlDType, QMatMul, ggml_file};
+use candle_core::{DType, Module, Tensor};
 
 use super::CPU;
 use crate::fault::{Fault, Result};
@@ -18,6 +19,9 @@ pub(super) trait Matrix: Send + Sync {
     fn multiply(&self, states: &Tensor) -> candle_core::Result<Tensor>;
 
     fn rows(&self, indices: &[u32]) -> Result<Tensor>;
+
+    /// Makes the copy that multiplies many states faster.
+    fn rearrange(&self) -> Result<()>;
 }
 
 pub(super) fn load(file: &Gguf, name: &str, size: [usize; 2]) -> Result<Box<dyn Matrix>> {
@@ -46,12 +50,13 @@ struct Blocks<T> {
     rows: usize,
     columns: usize,
     encoding: PhantomData<T>,
+    rearranged: OnceLock<QMatMul>,
 }
 
 impl<T: GgmlType + 'static> Blocks<T> {
     /// `None` unless the bytes are aligned, and each row is a whole number of blocks.
     fn boxed(bytes: Mapped, [rows, columns]: [usize; 2]) -> Option<Box<dyn Matrix>> {
-        let matrix = Self { bytes, rows, columns, encoding: PhantomData };
+        let matrix = Self { bytes, rows, columns, encoding: PhantomData, rearranged: OnceLock::new() };
         let is_whole =
             columns.is_multiple_of(T::BLCK_SIZE) && matrix.blocks().len() * T::BLCK_SIZE == rows * columns;
         is_whole.then(|| Box::new(matrix) as _)
@@ -67,6 +72,9 @@ impl<T: GgmlType + 'static> Blocks<T> {
 impl<T: GgmlType + 'static> Matrix for Blocks<T> {
     fn multiply(&self, states: &Tensor) -> candle_core::Result<Tensor> {
         let count = states.dim(0)?;
+        if let Some(rearranged) = self.rearranged.get().filter(|_| count > 1) {
+            return rearranged.forward(states);
+        }
         let states = states.reshape(count * self.columns)?.to_vec1()?;
         let mut product = vec![0.0; count * self.rows];
         k_quants::matmul((count, self.columns, self.rows), &states, self.blocks(), &mut product)?;
@@ -80,5 +88,16 @@ impl<T: GgmlType + 'static> Matrix for Blocks<T> {
             T::to_float(row.ok_or_else(|| Fault::model(format!("it has no token {index}")))?, values);
         }
         Ok(Tensor::from_vec(values, (indices.len(), self.columns), CPU)?)
+    }
+
+    fn rearrange(&self) -> Result<()> {
+        if self.rearranged.get().is_none() {
+            let copy =
+                ggml_file::qtensor_from_ggml(T::DTYPE, &self.bytes, vec![self.rows, self.columns], CPU)?;
+            let copy = self.rearranged.get_or_init(|| QMatMul::QTensor(copy.into()));
+            // candle does the work at first use. Here it is spread over the cores, and shows as progress.
+            copy.forward(&Tensor::ones((4, self.columns), DType::F32, CPU)?)?;
+        }
+        Ok(())
     }
 }

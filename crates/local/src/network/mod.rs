@@ -5,8 +5,10 @@ mod matrix;
 mod shape;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use candle_core::{Device, Module, Tensor};
+use rayon::prelude::*;
 
 use self::layer::{Angles, Layer, Linear, Norm};
 use self::shape::Shape;
@@ -36,6 +38,16 @@ impl Network {
         let layers =
             (0..shape.layers).map(|index| Layer::load(file, index, &shape)).collect::<Result<_>>()?;
         Ok(Self { shape, embedding, layers, norm, output, tokens: Vec::new() })
+    }
+
+    /// Takes seconds and doubles the memory, after which prompts are read about twice as fast.
+    pub(crate) fn prepare_for_long_prompts(&self, job: &Job) -> Result<()> {
+        let done = AtomicU64::new(0);
+        self.layers.par_iter().try_for_each(|layer| {
+            layer.rearrange()?;
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            job.progress("Preparing for a long prompt", done, self.layers.len() as u64, "layers")
+        })
     }
 
     /// The most tokens that it can hold.

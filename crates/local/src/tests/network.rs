@@ -70,6 +70,16 @@ async fn a_reused_cache_gives_what_a_fresh_pass_gives() {
     }
 }
 
+#[tokio::test]
+async fn weights_that_are_prepared_for_long_prompts_give_the_same() {
+    let (job, _deltas) = Job::new();
+    let (_path, file) = open("smollm3");
+    let expected = logits(&mut Network::load(&file, 64).unwrap(), &PROMPT, &job);
+    let mut network = Network::load(&file, 64).unwrap();
+    network.prepare_for_long_prompts(&job).unwrap();
+    assert_close(&logits(&mut network, &PROMPT, &job), &expected);
+}
+
 #[test]
 fn text_never_becomes_a_control_token() {
     let vocabulary = Vocabulary::load(&open("smollm3").1).unwrap();
