@@ -16,11 +16,13 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 sys.dont_write_bytecode = True
+from screen import Screen
 from scripted import Call, Model, bash
 
 RUNS = 9
@@ -148,14 +150,40 @@ def fleet(new: Callable[[], Place]) -> Rows:
         yield f"{len(jobs)} background sessions that wait for the model", f"{starting} to start one, {listed} to list them, {memory:.0f} MB together"
 
 
+def attach(new: Callable[[], Place]) -> Rows:
+    place, times = new(), list[float]()
+    with Model(bash(f"echo step{n}") for n in range(2000)) as model:
+        place.env |= model.env()
+        place.time(place.binary, "--bg", "Go on.", "--name", "long", "--dangerously-skip-permissions")
+        place.time(place.binary, "wait", "long")
+        for _ in range(RUNS):
+            with Screen([place.binary, "attach", "long"], place.project, place.env) as screen:
+                times.append(screen.until("Done."))
+        place.time(place.binary, "stop", "long")
+    yield "Attaching to a session of 2,000 steps", ms(times)
+
+
+def numbered_files(project: Path, count: int) -> None:
+    for n in range(count):
+        write(project / f"src/part{n // 100}/file{n}.py", "".join(f"value{line} = {n}\n" for line in range(100)) + "old = 1\n")
+
+
+def review(new: Callable[[], Place]) -> Rows:
+    place, times = new(lambda project: numbered_files(project, 1000)), list[float]()
+    place.time("sh", "-c", "find src -type f | xargs sed -i s/old/new/")
+    for _ in range(RUNS):
+        with Model() as model, Screen([place.binary, "--trust"], place.project, place.env | model.env()) as screen:
+            screen.until("auto")
+            screen.type("/diff")
+            screen.until("Review changes")
+            screen.type("\r")
+            times.append(screen.until("hunk 1 of 1"))
+    yield "Opening a review of 1,000 files", ms(times)
+
+
 def undo(new: Callable[[], Place]) -> Rows:
     for count in (1000, 10_000):
-
-        def fill(project: Path, count: int = count) -> None:
-            for n in range(count):
-                write(project / f"src/part{n // 100}/file{n}.txt", f"old {n}\n")
-
-        place = new(fill)
+        place = new(partial(numbered_files, count=count))
         place.run([bash("find src -type f | xargs sed -i s/old/new/")])
         seconds = place.time(place.binary, "undo", "--yes")
         place.time("git", "diff", "--quiet")
@@ -207,7 +235,7 @@ def many_files(project: Path) -> None:
 
 
 def main() -> None:
-    small = {"start": start, "steps": steps, "resume": resume, "listing": listing, "fleet": fleet, "undo": undo}
+    small = {"start": start, "steps": steps, "resume": resume, "listing": listing, "fleet": fleet, "attach": attach, "review": review, "undo": undo}
     large = {"search": search, "heavy-start": heavy_start}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path, nargs="?")

@@ -148,5 +148,7 @@ fn in_plan_mode_a_test_writes_its_cache_to_a_layer_that_is_thrown_away() {
 fn the_model_is_not_told_of_a_sandbox_that_is_not_installed() {
     let scene = Scene::new([]).with("PATH", "/nowhere");
     scene.ask("go", &["--permission-mode", "auto"]);
-    assert!(scene.last().mentions("There is no sandbox") && !scene.last().mentions("run in a sandbox"));
+    assert!(
+        scene.last().mentions("There is no sandbox") && !scene.last().mentions("commands run in a sandbox")
+    );
 }

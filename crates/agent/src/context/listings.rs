@@ -47,7 +47,8 @@ impl Context {
         way_to_search: &str,
     ) -> Result<(), Ending> {
         let source = Source::Listing(what.into());
-        let has_tool = self.journal.view().request().tools.iter().any(|spec| spec.name == tool);
+        let has_tool = self.journal.view().request().tools.iter().any(|spec| spec.name == tool)
+            || self.toolbox.deferred_built_ins().iter().any(|deferred| deferred.name() == tool);
         if items.is_empty() || !has_tool {
             return self.journal.withdraw(source, what, &format!("There are no {what} any more."));
         }

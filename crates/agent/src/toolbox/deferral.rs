@@ -76,7 +76,7 @@ impl Toolbox {
         self.deferred_built_ins().into_iter().chain(served).collect()
     }
 
-    pub(super) fn deferred_built_ins(&self) -> Vec<Arc<dyn Tool>> {
+    pub(crate) fn deferred_built_ins(&self) -> Vec<Arc<dyn Tool>> {
         let mut tools = self.offered();
         tools.retain(|tool| self.is_rare(&**tool) && !self.is_listed(&**tool));
         tools
