@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 sys.dont_write_bytecode = True
 from screen import Screen
@@ -73,6 +73,10 @@ class Place:
         return list(self.home.glob(".nibiru/projects/*/*.jsonl"))
 
 
+class NewPlace(Protocol):
+    def __call__(self, fill: Callable[[Path], None] | None = None) -> Place: ...
+
+
 def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
@@ -98,18 +102,18 @@ def starts(place: Place, *flags: str, tls: ssl.SSLContext | None = None) -> str:
     return f"{ms(run.first_request for run in runs)}, {median(run.peak_mb for run in runs):.1f} MB"
 
 
-def start(new: Callable[[], Place]) -> Rows:
+def start(new: NewPlace) -> Rows:
     yield "Start to first request", starts(new())
 
 
-def steps(new: Callable[[], Place]) -> Rows:
+def steps(new: NewPlace) -> Rows:
     for count in (200, 2000):
         run = new().run(bash(f"seq {n} {n + 400}; echo {n} > step.txt") for n in range(1000, 1000 + count))
         gaps = run.model.steps()
         yield f"A shell step, of {count:,}", f"{ms(gaps)}, last tenth {ms(gaps[-count // 10 :])}, {run.peak_mb:.1f} MB"
 
 
-def resume(new: Callable[[], Place]) -> Rows:
+def resume(new: NewPlace) -> Rows:
     place, flags = new(), list[str]()
     for megabytes in (10, 100):
         while sum(log.stat().st_size for log in place.logs()) < megabytes * 1e6:
@@ -118,7 +122,7 @@ def resume(new: Callable[[], Place]) -> Rows:
         yield f"Resuming a session of {megabytes} MB", starts(place, "-c")
 
 
-def listing(new: Callable[[], Place]) -> Rows:
+def listing(new: NewPlace) -> Rows:
     place = new()
     place.run(bash(f"seq {n} {n + 400}") for n in range(10))
     log, have = place.logs()[0], 1
@@ -130,7 +134,7 @@ def listing(new: Callable[[], Place]) -> Rows:
         yield f"Usage of {count:,} sessions", ms(place.time(place.binary, "usage") for _ in range(RUNS))
 
 
-def fleet(new: Callable[[], Place]) -> Rows:
+def fleet(new: NewPlace) -> Rows:
     for count in (5, 50):
         place, release = new(), threading.Event()
 
@@ -150,7 +154,7 @@ def fleet(new: Callable[[], Place]) -> Rows:
         yield f"{len(jobs)} background sessions that wait for the model", f"{starting} to start one, {listed} to list them, {memory:.0f} MB together"
 
 
-def attach(new: Callable[[], Place]) -> Rows:
+def attach(new: NewPlace) -> Rows:
     place, times = new(), list[float]()
     with Model(bash(f"echo step{n}") for n in range(2000)) as model:
         place.env |= model.env()
@@ -168,7 +172,7 @@ def numbered_files(project: Path, count: int) -> None:
         write(project / f"src/part{n // 100}/file{n}.py", "".join(f"value{line} = {n}\n" for line in range(100)) + "old = 1\n")
 
 
-def review(new: Callable[[], Place]) -> Rows:
+def review(new: NewPlace) -> Rows:
     place, times = new(lambda project: numbered_files(project, 1000)), list[float]()
     place.time("sh", "-c", "find src -type f | xargs sed -i s/old/new/")
     for _ in range(RUNS):
@@ -181,7 +185,7 @@ def review(new: Callable[[], Place]) -> Rows:
     yield "Opening a review of 1,000 files", ms(times)
 
 
-def undo(new: Callable[[], Place]) -> Rows:
+def undo(new: NewPlace) -> Rows:
     for count in (1000, 10_000):
         place = new(partial(numbered_files, count=count))
         place.run([bash("find src -type f | xargs sed -i s/old/new/")])

@@ -148,13 +148,9 @@ mod outside {
 
     #[test]
     #[ignore = "needs the language servers of .ci/lsp"]
-    fn pyrefly() {
-        let server = json!({"command": "pyrefly", "args": ["lsp"], "extensionToLanguage": {".py": "python"}});
-        exercise(
-            Some(server),
-            &[PYTHON[0], PYTHON[1], ("pyrefly.toml", "")],
-            ["price: int)", "price: int, rate: int)"],
-        );
+    fn pyright_is_named_in_the_settings() {
+        let server = json!({"command": "pyright-langserver", "args": ["--stdio"], "extensionToLanguage": {".py": "python"}});
+        exercise(Some(server), &PYTHON, ["price: int)", "price: int, rate: int)"]);
     }
 
     #[test]
