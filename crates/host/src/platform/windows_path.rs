@@ -3,6 +3,8 @@
 /// In any folder, and with any extension, these names are devices.
 const DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "conin$", "conout$"];
 
+const PREFIXES: [&str; 3] = [r"\\?\", r"\??\", r"\\.\"];
+
 /// One spelling for all that Windows or Git Bash would take for the same file, but for case, short names and links.
 /// The drive's letter is a capital. Prefixes such as `\\?\` are gone, with streams and the dots and spaces that end a name.
 pub fn canonical(path: &str) -> String {
@@ -13,7 +15,7 @@ pub fn canonical(path: &str) -> String {
         _ => path.into(),
     };
     let path = path.replace('/', r"\");
-    let bare = [r"\\?\", r"\??\", r"\\.\"].iter().find_map(|prefix| path.strip_prefix(prefix));
+    let bare = PREFIXES.iter().find_map(|prefix| path.strip_prefix(prefix));
     let (root, rest) = match bare {
         Some(rest) if rest.get(..4).is_some_and(|it| it.eq_ignore_ascii_case(r"UNC\")) => {
             (r"\\".into(), &rest[4..])
@@ -27,7 +29,12 @@ pub fn canonical(path: &str) -> String {
         dots @ ("." | "..") => dots,
         name => name.trim_end_matches(['.', ' ']),
     });
-    root + &names.filter(|name| !name.is_empty()).collect::<Vec<_>>().join(r"\")
+    let path = root + &names.filter(|name| !name.is_empty()).collect::<Vec<_>>().join(r"\");
+    // Tidying can make a prefix where there was none. No file has such a path, so it counts as a device's.
+    match PREFIXES.iter().any(|prefix| path.starts_with(prefix)) {
+        true => format!(r"\\.\{}", path.trim_start_matches('\\')),
+        false => path,
+    }
 }
 
 /// Why the path must not be touched unasked, if so.
@@ -112,6 +119,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn tidying_a_path_never_makes_a_prefix() {
+        for odd in [r"\\\\?\UNC\a", r"\??. \c:\a", r"\\?\UNC\.\a"] {
+            assert_eq!(canonical(&canonical(odd)), canonical(odd));
+            assert_eq!(hazard(odd), Some("it names a device"));
+        }
+    }
 
     #[test]
     fn every_spelling_of_a_file_becomes_one() {
