@@ -126,6 +126,20 @@ fn open_todos_are_sent_back_once() {
 }
 
 #[test]
+fn a_small_models_usual_slips_are_corrected() {
+    let edit = |path: &str, old: &str, new: &str| {
+        Step::call("Edit", json!({"file_path": path, "old_string": old, "new_string": new}))
+    };
+    for (prompt, list) in [("Add tea", "rice\nsalt\ntea\n"), ("Add tea instead of salt", "rice\ntea\n")] {
+        let scene = Scene::new([edit("list.txt", "salt", "tea"), edit("a.json", "{\"b\": 2}", "{\"b\": 3}")]);
+        scene.write("list.txt", "rice\nsalt\n");
+        scene.write("a.json", "{\n  \"a\": 1,\n  \"b\": 2\n}\n");
+        scene.ask(&format!("{prompt} in list.txt, and see to a.json"), &[BYPASS, "--profile", "compact"]);
+        assert_eq!([scene.read("list.txt"), scene.read("a.json")], [list, "{\n  \"a\": 1,\n  \"b\": 3\n}\n"]);
+    }
+}
+
+#[test]
 fn a_small_models_guesses_never_damage_a_file() {
     let edit = |path: &str, old: &str, new: &str| {
         Step::call("Edit", json!({"file_path": path, "old_string": old, "new_string": new}))

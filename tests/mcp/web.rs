@@ -136,7 +136,7 @@ async fn a_name_is_judged_on_the_address_that_is_dialled() {
             confinement: None,
             sees_images: false,
             reads_pdfs: false,
-            is_small_model: false,
+            small_model_task: None,
             output_limit: 1000,
         };
         let fetched = tool.run(json!({"url": format!("http://docs.test:{}/", site.port)}), context).await;

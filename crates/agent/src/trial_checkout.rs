@@ -122,7 +122,7 @@ async fn run_one(
         sees_images: false,
         reads_pdfs: false,
         output_limit: OUTPUT_BYTES,
-        is_small_model: false,
+        small_model_task: None,
     };
     let (timeout, started) =
         (check.timeout.map_or(DEFAULT_TIMEOUT_MS, |it| it.as_millis() as u64), Instant::now());

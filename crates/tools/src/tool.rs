@@ -82,8 +82,8 @@ pub struct Context {
     pub reads_pdfs: bool,
     /// The most text that one result should hold, in bytes. Small windows lower it.
     pub output_limit: usize,
-    /// The model guesses where it should read, so the file tools take more care.
-    pub is_small_model: bool,
+    /// What the user last asked, if the model is one that guesses where it should read. The file tools then take more care.
+    pub small_model_task: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]

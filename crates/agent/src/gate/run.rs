@@ -26,6 +26,7 @@ use crate::choice::ModelChoice;
 use crate::code::Originals;
 use crate::events::Events;
 use crate::hooks::Hooks;
+use crate::journal::Journal;
 use crate::ledger::Ledger;
 use crate::path_set::PathSet;
 use crate::proposal::Proposal;
@@ -44,6 +45,7 @@ pub(crate) struct Runner {
     pub(super) config: Arc<SessionConfig>,
     pub(super) events: Events,
     role: Arc<Role>,
+    journal: Arc<Journal>,
     pub(super) model: Arc<ModelChoice>,
     pub(super) access: Arc<Access>,
     shell: Shell,
@@ -67,6 +69,7 @@ impl Runner {
             config: base.config.clone(),
             events: base.events.clone(),
             role: base.role.clone(),
+            journal: base.journal.clone(),
             model: base.model.clone(),
             access: base.access.clone(),
             shell: base.shell.clone(),
@@ -232,7 +235,8 @@ impl Runner {
             sees_images: model.info().sees_images,
             reads_pdfs: model.info().reads_pdfs,
             output_limit: self.model.output_limit(),
-            is_small_model: self.model.is_compact(),
+            small_model_task: (self.model.is_compact())
+                .then(|| self.journal.view().typed.last().map(|it| it.text.clone()).unwrap_or_default()),
         })
     }
 

@@ -1,4 +1,4 @@
-//! Keeps a small model's guesses from damaging a file. Such a model does not heed advice, so these are refusals.
+//! Keeps a small model's guesses from damaging a file. Such a model does not heed advice, so its calls are refused or corrected.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -73,4 +73,35 @@ pub(super) fn require_whole(text: &str, place: &Range<usize>, new: &str) -> Resu
     }
     let start = before.rsplit('\n').next().unwrap_or_default();
     Err(format!("Nothing was changed, because old_string is only a piece of this line. Copy all of it:\n{start}{old}{rest}").into())
+}
+
+/// Whether the task is to add something, and the edit would put it in place of whole lines that have nothing in common with it.
+pub(super) fn means_to_add(task: &str, text: &str, place: &Range<usize>, new: &str) -> bool {
+    let words = |text: &str| -> HashSet<String> {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let (before, old, after) = (&text[..place.start], &text[place.clone()], &text[place.end..]);
+    let is_whole = before.rsplit('\n').next().is_some_and(|start| start.trim().is_empty())
+        && (old.ends_with('\n') || after.lines().next().is_none_or(|rest| rest.trim().is_empty()));
+    let (asked, old_words) = (words(task), words(old));
+    let says = |verbs: &[&str]| verbs.iter().any(|verb| asked.contains(*verb));
+    says(&["add", "append", "insert"])
+        && !says(&["replace", "instead", "remove", "delete", "change", "fix", "should"])
+        && is_whole
+        && !old_words.is_empty()
+        && !new.trim().is_empty()
+        && old_words.is_disjoint(&words(new))
+}
+
+/// To quote one field of a JSON file, a small model puts braces around it. Gives the field's place, and its new text.
+pub(super) fn without_braces<'a>(text: &str, old: &str, new: &'a str) -> Option<(Range<usize>, &'a str)> {
+    fn inside(text: &str) -> Option<&str> {
+        Some(text.trim().strip_prefix('{')?.strip_suffix('}')?.trim()).filter(|it| !it.is_empty())
+    }
+    let (old, new) = (inside(old)?, inside(new)?);
+    let start = text.find(old).filter(|start| text.rfind(old) == Some(*start))?;
+    Some((start..start + old.len(), new))
 }

@@ -31,8 +31,8 @@ pub(super) struct Current {
     pub(super) is_stale: bool,
     /// It holds nothing that the model has not seen.
     pub(super) is_known: bool,
-    /// The call comes from a model that guesses.
-    pub(super) is_for_small_model: bool,
+    /// As in [`Context`].
+    pub(super) small_model_task: Option<String>,
 }
 
 /// A file as a call would leave it.
@@ -96,13 +96,13 @@ impl<R: Rewrite> BlockingTool for Rewriter<R> {
         let _turn = file::Lock::for_editing([&*path]);
         let current =
             Current::load(path.clone(), seen).map_err(|error| path::unreadable(&path, &error, context))?;
-        let current = Current { is_for_small_model: context.is_small_model, ..current };
-        if context.is_small_model {
+        let current = Current { small_model_task: context.small_model_task.clone(), ..current };
+        if current.small_model_task.is_some() {
             guesses::require_read(&current, input.path(), seen, context.output_limit)?;
         }
         let missing = || path::unreadable(&path, &ErrorKind::NotFound.into(), context);
         let mut draft = input.draft(&current)?.ok_or_else(missing)?;
-        if context.is_small_model {
+        if current.small_model_task.is_some() {
             guesses::require_sound(&current, input.path(), &draft.bytes)?;
         }
         if context.cancel.is_cancelled() {
@@ -139,7 +139,7 @@ impl Current {
         };
         let is_stale = bytes.as_ref().is_some_and(|bytes| seen.is_stale(&path, bytes));
         let is_known = !is_stale && (bytes.as_ref().is_none_or(Vec::is_empty) || seen.is_whole(&path));
-        Ok(Self { path, bytes, is_stale, is_known, is_for_small_model: false })
+        Ok(Self { path, bytes, is_stale, is_known, small_model_task: None })
     }
 
     fn change_to(&self, draft: &Draft) -> FileChange {

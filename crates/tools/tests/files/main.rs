@@ -39,7 +39,7 @@ impl Project {
             confinement: None,
             sees_images: true,
             reads_pdfs: false,
-            is_small_model: false,
+            small_model_task: None,
             output_limit: 30_000,
         };
         Self { _folder: folder, seen: Arc::default(), context }

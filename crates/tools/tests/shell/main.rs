@@ -64,7 +64,7 @@ impl Bench {
             confinement: None,
             sees_images: true,
             reads_pdfs: true,
-            is_small_model: false,
+            small_model_task: None,
             output_limit: 100_000,
         }
     }

@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::guesses;
 use super::rewrite::{Current, Draft, MAX_EDITED_BYTES, Rewrite, copy_of};
 use super::splice::{Replacement, TextFile};
 use super::{clipped, numbered};
@@ -91,7 +92,7 @@ impl Edit {
     /// The new bytes, and the end of the sentence that tells the model what was done.
     fn apply(&self, file: &TextFile, current: &Current) -> Result<(Vec<u8>, String), Failure> {
         if self.old_string.is_empty() {
-            if current.is_for_small_model && !file.text.trim().is_empty() {
+            if current.small_model_task.is_some() && !file.text.trim().is_empty() {
                 let gap = if file.text.ends_with('\n') { "" } else { "\n" };
                 let (end, lines) =
                     (file.text.len(), format!("{gap}{}\n", self.new_string.trim_matches('\n')));
@@ -138,10 +139,25 @@ impl Edit {
             occurrences(text, old).take(MAX_PLACES_NAMED + 1).collect()
         };
         let outcome = match &places[..] {
+            [] if current.small_model_task.is_some()
+                && let Some((place, new)) = guesses::without_braces(text, old, new) =>
+            {
+                guesses::require_whole(text, &place, new)?;
+                let outcome = format!(" at line {}.", line_at(text, place.start));
+                return Ok((vec![(place, new.into())], outcome));
+            }
             [] => return self.loose_replacement(text, old),
             [only] => {
-                if current.is_for_small_model {
-                    super::guesses::require_whole(text, only, new)?;
+                if let Some(task) = &current.small_model_task {
+                    guesses::require_whole(text, only, new)?;
+                    if guesses::means_to_add(task, text, only, new) {
+                        let end = only.start + old.trim_end_matches('\n').len();
+                        let added = format!("\n{}", new.trim_matches('\n'));
+                        return Ok((
+                            vec![(end..end, added.into())],
+                            ", by adding the new line after the old one.".into(),
+                        ));
+                    }
                 }
                 format!(" at line {}.", line_at(text, only.start))
             }
