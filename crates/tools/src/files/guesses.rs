@@ -29,7 +29,7 @@ pub(super) fn require_read(
     }
 }
 
-/// Refuses a new version that no longer parses, or that has lost most of the file.
+/// Refuses a new text that no longer parses, has lost most of the file, or pins a package to a version that the model made up.
 pub(super) fn require_sound(current: &Current, name: &str, new: &[u8]) -> Result<(), Failure> {
     let Some(old) = current.bytes.as_deref().map(file::decode) else { return Ok(()) };
     let new = file::decode(new);
@@ -42,6 +42,14 @@ pub(super) fn require_sound(current: &Current, name: &str, new: &[u8]) -> Result
              line as old_string. To add a line at the end, call Edit with an empty old_string."
         )
         .into());
+    }
+    let task = current.small_model_task.as_deref().unwrap_or_default();
+    let mut pins = new_lines.difference(&old_lines).filter_map(|line| Some(line.split_once("==")?.1));
+    let is_version = |text: &str| text.contains('.') && text.chars().all(|c| c.is_ascii_digit() || c == '.');
+    if let Some(version) =
+        pins.find(|it| lost == 0 && is_version(it) && !task.contains(it) && !old.contains(it))
+    {
+        return Err(format!("Nothing was changed, because the user did not name the version {version}. Call Edit again with only the name.").into());
     }
     let Some(fault) = nibiru_code::new_syntax_errors(&current.path, Some(&old), &new).into_iter().next()
     else {
