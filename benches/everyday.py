@@ -53,6 +53,9 @@ class Bench:
             "HOME": str(home),
             "PATH": f"{toolchain}/bin:{os.environ['PATH']}",
             "LANG": "C.UTF-8",
+            # The time is part of a commit's id.
+            "GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z",
+            "GIT_COMMITTER_DATE": "2026-01-01T00:00:00Z",
             "CARGO_NET_OFFLINE": "true",
             "GOPROXY": "off",
             "GOTOOLCHAIN": "local",
