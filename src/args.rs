@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// With --bg: try the task this many times side by side. --model may name several, as in sonnet,gpt-5
     #[arg(long, value_name = "N", requires = "background", value_parser = clap::value_parser!(u8).range(1..=32))]
     pub attempts: Option<u8>,
-    /// With --bg, agents, attach and their kin: do it on another machine, through ssh
+    /// Run --bg or a command for background sessions on another machine, through ssh
     #[arg(long, value_name = "HOST[:FOLDER]", requires = "background")]
     pub host: Option<String>,
     /// Print the version
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     /// Answer once and exit. This is the default when stdout is not a terminal
     #[arg(short, long, help_heading = "Running without a terminal")]
     pub print: bool,
-    /// What stdout holds
+    /// The format of stdout: text, json or stream-json
     #[arg(long, value_name = "FORMAT", default_value = "text", help_heading = "Running without a terminal")]
     pub output_format: OutputFormat,
     /// Show every step; stream-json needs it
@@ -114,13 +114,13 @@ pub(crate) struct ModelArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Session")]
 pub(crate) struct SessionArgs {
-    /// Go on with the newest session of this folder
+    /// Continue the newest session of this folder
     #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
     pub latest: bool,
-    /// Go on with a session, by id or name; with neither, pick one
+    /// Resume a session by its id or name, or pick one from a list
     #[arg(short, long, value_name = "SESSION")]
     pub resume: Option<Option<String>>,
-    /// Go on in a copy, under a new id
+    /// Continue in a copy of the session, with a new id
     #[arg(long)]
     pub fork_session: bool,
     /// The id for a new session
@@ -178,7 +178,7 @@ pub(crate) struct ConfigArgs {
     /// Run every call without asking, unless a rule says otherwise
     #[arg(long)]
     pub dangerously_skip_permissions: bool,
-    /// Let Shift+Tab reach that mode
+    /// Add bypassPermissions to the modes that Shift+Tab offers
     #[arg(long)]
     pub allow_dangerously_skip_permissions: bool,
     /// Allow rules, such as "Bash(git log *)" Edit
@@ -205,7 +205,7 @@ pub(crate) struct ConfigArgs {
     /// More MCP servers
     #[arg(long, value_name = "FILE|JSON", num_args = 1..)]
     pub mcp_config: Vec<String>,
-    /// Use no MCP servers but those
+    /// Use only the servers from --mcp-config
     #[arg(long)]
     pub strict_mcp_config: bool,
     /// Trust this folder's settings for this run
@@ -242,7 +242,9 @@ impl Args {
                 if is_a_stray_word
                     && given.get(2).is_some_and(|word| !word.as_encoded_bytes().starts_with(b"-")) =>
             {
-                Some(format!("`{first}` is no command; `nibiru --help` lists them. Put a prompt in quotes."))
+                Some(format!(
+                    "`{first}` is not a command; `nibiru --help` lists them. Put a prompt in quotes."
+                ))
             }
             ErrorKind::UnknownArgument => match Self::with_dashed_prompt() {
                 Some(args) => return Ok(args),

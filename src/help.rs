@@ -16,7 +16,7 @@ const GROUPS: [(&str, &str); 5] = [
 #[rustfmt::skip]
 const EXAMPLES: &[(&str, &str)] = &[
     ("", "Start in the terminal"),
-    ("-c", "Go on with the last session here"),
+    ("-c", "Continue the last session here"),
     ("-p 'Review this' < change.diff", "Answer once and exit"),
     ("--local -p 'What does a.py do?'", "Use the embedded model: no key needed"),
     ("help mcp", "Show a command's options and examples"),

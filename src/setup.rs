@@ -51,7 +51,7 @@ pub(crate) fn from_args(args: &Args, places: Places, front: Front) -> Result<Set
     setup.opening.hooks_only = args.init_only;
 
     if args.step && front == Front::Host {
-        bail!("--step is for a person to pace, so it does not go with --input-format stream-json");
+        bail!("--step waits for a person, so it cannot be combined with --input-format stream-json");
     }
     setup.step = args.step;
     let inherited = setup.places.env.number("CLAUDE_CODE_MAX_TURNS").and_then(|turns| turns.try_into().ok());

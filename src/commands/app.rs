@@ -35,7 +35,7 @@ pub(crate) struct Options {
     /// The port on this machine. Without it, the last one is used again
     #[arg(long)]
     port: Option<u16>,
-    /// Give the terminal back. `nibiru app stop` ends it
+    /// Run in the background, until `nibiru app stop`
     #[arg(long)]
     background: bool,
     /// Open this session
@@ -56,7 +56,7 @@ enum Command {
     },
     /// List the devices that may use the app
     Devices,
-    /// Shut a device out, at once
+    /// Revoke a device's access immediately
     Revoke { id: String },
     /// Stop serving the app. Sessions go on
     Stop,

@@ -75,7 +75,7 @@ impl Logout {
         );
         if stored.is_empty() {
             let which = self.provider.map(|provider| format!(" for {provider}")).unwrap_or_default();
-            say(format!("Nothing is stored{which}. A key in the environment is yours to unset."))?;
+            say(format!("Nothing is stored{which}. If a key is in your environment, unset it there."))?;
         }
         for credential in stored {
             say(credential.sign_out(&config).await?)?;

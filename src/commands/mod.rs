@@ -42,7 +42,7 @@ pub(crate) enum Command {
     /// Try hooks on a sample payload
     #[command(subcommand)]
     Hooks(hooks::Command),
-    /// Add, check and log in to MCP servers, or be one
+    /// Add, check and log in to MCP servers, or run nibiru as one
     #[command(subcommand)]
     Mcp(mcp::Command),
     /// Sign in with ChatGPT or OpenRouter, or store a provider's key
@@ -75,9 +75,9 @@ pub(crate) enum Command {
     Undo(undo::UndoOptions),
     /// Take back the last undo or rewind of files
     Redo(undo::Options),
-    /// Show all that is loaded, from where, and what is wrong with it. It runs nothing
+    /// Show what is loaded, from where, and what is wrong with it, without running anything
     Doctor(doctor::Command),
-    /// Install, switch and check plugins
+    /// Install, enable and check plugins
     #[command(subcommand, alias = "plugins")]
     Plugin(plugin::Command),
     /// See exactly what the model was sent, and why each call was allowed

@@ -140,7 +140,7 @@ impl Command {
                 let rows = plugins::offers(config).into_iter().map(|it| [it.id, it.description]);
                 table(
                     rows,
-                    "No marketplace offers a plugin that you lack. `nibiru plugin marketplace add` adds a marketplace.",
+                    "There are no more plugins to install. `nibiru plugin marketplace add` adds a marketplace.",
                 )?;
             }
             Self::List { json: true, .. } => write_json(&json!(plugins::list(config)))?,

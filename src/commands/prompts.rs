@@ -15,7 +15,7 @@ use crate::args::ConfigArgs;
 pub(crate) enum Command {
     /// List the profiles and the prompt files
     List(ConfigArgs),
-    /// Print prompt files as they are in force
+    /// Print the prompt files that are in use
     Show(Choice),
     /// Copy prompt files to nibiru's home, where your changes to them take effect
     Eject {

@@ -16,7 +16,7 @@ pub(crate) struct Options {
     /// From this day on, as in 2026-01-31
     #[arg(long, value_name = "DAY", group = "period")]
     since: Option<Date>,
-    /// Every day that there is a session of
+    /// Include all days
     #[arg(long, group = "period")]
     all: bool,
     /// This project only

@@ -24,7 +24,7 @@ pub(crate) struct SdkArgs {
     /// Echo each prompt, with its uuid, as it enters the conversation
     #[arg(long, hide_short_help = true)]
     pub replay_user_messages: bool,
-    /// Who is asked for consent: an MCP tool, or stdio for the program that runs nibiru
+    /// Who approves calls: an MCP tool, or stdio for the program that runs nibiru
     #[arg(long, value_name = "TOOL", hide_short_help = true)]
     permission_prompt_tool: Option<String>,
     /// With none, whatever would ask is denied
@@ -33,7 +33,7 @@ pub(crate) struct SdkArgs {
     /// Resume from just after the message with this uuid
     #[arg(long, value_name = "UUID", hide_short_help = true)]
     resume_session_at: Option<String>,
-    /// Refuse that if it would drop any prompt but this one
+    /// Refuse --resume-session-at if it would drop any other prompt
     #[arg(long, value_name = "UUID", requires = "resume_session_at", hide_short_help = true)]
     resume_drops_turn: Option<String>,
     /// Leave thinking to the model, or switch it off

@@ -144,7 +144,7 @@ fn a_small_model_cannot_pin_a_version_that_it_made_up() {
     let add = |line: &str| {
         Step::call("Edit", json!({"file_path": "deps.txt", "old_string": "", "new_string": line}))
     };
-    let scene = Scene::new([add("rich==9.9"), add("attrs==2.5")]);
+    let scene = Scene::new([add("rich==9.9"), add("rich>=9.9"), add("attrs==2.5")]);
     scene.write("deps.txt", "click\n");
     scene.ask("Add rich and attrs 2.5 to deps.txt", &[BYPASS, "--profile", "compact"]);
     assert_eq!(scene.read("deps.txt"), "click\nattrs==2.5\n");

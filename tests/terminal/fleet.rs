@@ -122,3 +122,17 @@ fn left_opens_the_dashboard_and_enter_attaches() {
     assert_eq!(pty.exit_code(), 0);
     sessions.only_id();
 }
+
+#[test]
+fn the_dashboard_does_not_offer_a_plain_yes_to_a_choice() {
+    let options = ["Red", "Blue"].map(|label| json!({"label": label, "description": label}));
+    let question =
+        json!({"question": "Which colour?", "header": "Colour", "options": options, "multiSelect": false});
+    let (server, workspace) =
+        scene([Step::call("AskUserQuestion", json!({"questions": [question]})), Step::text("Painted.")]);
+    let sessions = Sessions(&workspace);
+    sessions.run(&["--bg", "Paint it"]);
+    let mut pty = Pty::start(&workspace, &["agents"]);
+    pty.wait("n deny").gone("y allow").send("y").wait("Reply to").enter("Blue").wait("Painted.");
+    assert!(server.request(1).last_result().contains("Blue"));
+}

@@ -75,7 +75,12 @@ fn scopes_cover_turns_without_git() {
         .enter("/diff")
         .wait("This session  2 files +2 -0");
     pty.send("o").wait("Turn: make a").send("1").wait("The last turn  2 files +2 -1");
-    pty.send(RIGHT).wait("file 2 of 2").send("R").wait("Reverted b.txt").send("S").wait("no git repository");
+    pty.send(RIGHT)
+        .wait("file 2 of 2")
+        .send("R")
+        .wait("Reverted b.txt")
+        .send("S")
+        .wait("not in a git repository");
     assert!(!workspace.exists("b.txt"));
     pty.send("o")
         .wait("Turn: make a")

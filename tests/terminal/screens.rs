@@ -46,7 +46,7 @@ fn a_rule_is_added_takes_effect_and_is_removed() {
     pty.enter("/permissions")
         .wait("Read(.env)")
         .enter("")
-        .wait("A tool, and")
+        .wait("Write a tool and")
         .enter("Bash(touch *")
         .wait("end it with")
         .enter(")");

@@ -70,7 +70,7 @@ impl Agent {
                 hooks.adopt(&definition.hooks);
             }
             Self {
-                context: Context::new(&base, hooks.clone(), toolbox.clone()),
+                context: Context::new(&base, hooks.clone(), toolbox.clone(), shared.confiner.clone()),
                 feedback: Feedback::new(&base, language_servers),
                 deferred: Mutex::default(),
                 warm_up: Once::new(),

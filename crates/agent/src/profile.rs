@@ -52,7 +52,7 @@ impl Profile {
                 return Err(format!("`extends` leads back to {name}"));
             }
             let manifest =
-                manifests.get(&name).ok_or_else(|| format!("it extends {name}, which is no profile"))?;
+                manifests.get(&name).ok_or_else(|| format!("it extends {name}, which is not a profile"))?;
             next = manifest.extends.clone();
             lineage.push(name);
             chain.push(manifest);

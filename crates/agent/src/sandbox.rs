@@ -64,6 +64,10 @@ impl Confiner {
         cached.get_or_insert_with(|| (rules.clone(), policy.off_limits())).1.clone()
     }
 
+    pub(crate) fn is_expected(&self) -> bool {
+        self.sandbox.as_ref().is_some_and(Sandbox::is_expected)
+    }
+
     /// Tells the user, once, if the sandbox falls short.
     pub(crate) async fn support(&self) -> SandboxSupport {
         let Some(sandbox) = &self.sandbox else { return SandboxSupport::Missing };
@@ -85,6 +89,7 @@ impl Confiner {
         root: PathBuf,
     ) -> Result<Option<Confinement>, Failure> {
         if confine == Confine::No {
+            self.sandbox.iter().for_each(Sandbox::expect_outside_changes);
             return Ok(None);
         }
         let confined = async {

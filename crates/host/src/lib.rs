@@ -3,8 +3,10 @@
 mod address;
 mod browser;
 mod desktop;
+pub mod diff;
 mod env;
 pub mod escapes;
+mod expiring;
 pub mod file;
 mod listing;
 pub mod platform;
@@ -36,6 +38,7 @@ pub use address::Reach;
 pub use browser::open_browser;
 pub use desktop::notify_desktop;
 pub use env::Env;
+pub use expiring::Expiring;
 pub use secret_input::read_secret;
 
 /// Locks even after a panic elsewhere: a tool's crash costs only its call, and processes must still be ended.

@@ -9,7 +9,8 @@ use crate::wildcard::listed_loosely;
 /// Settings that make `git status`, `diff`, `log` or `show` start a program, or load more settings.
 /// A subsection is left out of the name.
 const RUNS_PROGRAMS: &str = "core.fsmonitor core.alternaterefscommand diff.external diff.command diff.textconv \
-    filter.* gpg.program include.* includeif.* merge.driver hook.* remote.uploadpack core.sshcommand core.gitproxy";
+    filter.* lfs.clean lfs.smudge gpg.program include.* includeif.* merge.driver hook.* remote.uploadpack \
+    core.sshcommand core.gitproxy";
 /// These are only used to fetch, which a read-only command does only in a partial clone.
 const FOR_FETCHING: &str = "remote.uploadpack core.sshcommand core.gitproxy";
 const HARMLESS_VALUES: [&str; 5] =

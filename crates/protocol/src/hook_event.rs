@@ -83,7 +83,10 @@ impl FromStr for HookEvent {
         match Self::ALL.iter().find(|event| name.eq_ignore_ascii_case(event.name())) {
             Some(event) if event.name() == name => Ok(*event),
             Some(event) => Err(format!("is not a hook event; write `{}`", event.name())),
-            None => Err("is not a hook event, as PreToolUse, PostToolUse, Stop and SessionStart are".into()),
+            None => {
+                Err("is not a hook event; the events include PreToolUse, PostToolUse, Stop and SessionStart"
+                    .into())
+            }
         }
     }
 }

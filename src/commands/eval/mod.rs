@@ -22,7 +22,7 @@ pub(crate) struct Command {
     tasks: Tasks,
     #[command(flatten)]
     design: Design,
-    /// Go on with this run, with the tasks, prompts and limits that it began with
+    /// Resume this run, with the tasks, prompts and limits that it began with
     #[arg(long, value_name = "NAME", conflicts_with_all = ["Tasks", "Design"])]
     resume: Option<String>,
     /// How many trials run side by side. With the embedded model it is one
@@ -31,7 +31,7 @@ pub(crate) struct Command {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// More settings, of which trials get those that reach a model
+    /// Extra settings. Trials use only those about models and providers
     #[arg(long, value_name = "FILE|JSON")]
     settings: Option<String>,
     /// Use this folder's prompts and settings, though it is not trusted

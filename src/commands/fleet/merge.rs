@@ -44,7 +44,7 @@ impl Merge {
         let plan = fleet.plan_merge(id).await?;
         let (preview, root) = (&plan.preview, plan.root());
         if preview.is_empty() {
-            return Ok(say(format!("{id} has nothing that the checkout lacks.")).map(|()| 0)?);
+            return Ok(say(format!("{id} has no changes to merge.")).map(|()| 0)?);
         }
         say(preview.describe(&|path| shown(path, root)))?;
         if self.dry_run {
@@ -76,7 +76,7 @@ impl Merge {
             MergeOutcome::CheckFailed(run) => {
                 say(&run.output)?;
                 bail!(
-                    "nothing was changed, as `{}` fails on the result; --no-checks merges all the same",
+                    "nothing was changed, as `{}` fails on the result; --no-checks merges anyway",
                     run.command
                 )
             }

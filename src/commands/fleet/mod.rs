@@ -24,7 +24,7 @@ const TIMED_OUT: i32 = 124;
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Command {
-    /// Open a session in this terminal. Leaving it stops nothing
+    /// Open a session in this terminal. It keeps running when you leave
     Attach {
         #[command(flatten)]
         target: Target,
@@ -34,7 +34,7 @@ pub(crate) enum Command {
     },
     /// Print what a session has said and done
     Logs(Target),
-    /// Send a session a message. One that has left memory comes back
+    /// Send a message to a session, and restart it if it has stopped
     Send {
         #[command(flatten)]
         target: Target,
@@ -48,7 +48,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<u64>,
     },
-    /// Answer the question that a session waits on
+    /// Answer the question that a session is waiting on
     Answer {
         #[command(flatten)]
         target: Target,
@@ -57,25 +57,25 @@ pub(crate) enum Command {
         /// A note for the model, or the choice that it has asked for
         note: Option<String>,
     },
-    /// Bring a session's work into the checkout, beside your own
+    /// Merge a session's work into your checkout, keeping your own changes
     Merge(merge::Merge),
     /// Stop a session. Its conversation and its work stay
     #[command(visible_alias = "kill")]
     Stop(Target),
-    /// Remove a session's row and its worktree. Its transcript stays
+    /// Remove a session from the list and delete its worktree. Its transcript stays
     Rm {
         #[command(flatten)]
         target: Target,
-        /// Also if that loses work which is not merged
+        /// Remove it even if it has unmerged work
         #[arg(short, long)]
         yes: bool,
     },
-    /// Restart a session on this binary
+    /// Restart a session with this version of nibiru
     Respawn {
         /// The session's id, or a part of its name
         #[arg(required_unless_present = "all")]
         id: Option<String>,
-        /// All that are in memory, or were killed
+        /// Restart every session that is running or was killed
         #[arg(long, conflicts_with = "id")]
         all: bool,
         /// On another machine, through ssh
@@ -176,7 +176,7 @@ async fn remove(fleet: &Fleet, id: &str, discard: bool) -> Result<()> {
         return Err(refusal);
     }
     if !io::stdin().is_terminal() {
-        bail!("{refusal:#}. `nibiru merge {id}` merges it, and --yes removes it all the same");
+        bail!("{refusal:#}. `nibiru merge {id}` merges it, and --yes removes it anyway");
     }
     say(format!("{refusal:#}."))?;
     ensure!(agrees(&mut io::stdout(), "Remove it all the same?")?, "nothing was removed");

@@ -46,7 +46,7 @@ fn commits_stay_commits_and_a_second_merge_brings_only_what_is_new() {
 
     assert_has(&fleet.ok(&["merge", &id, "--yes"]).stdout, "Commit: First fix");
     assert_eq!(fleet.git(&["status", "--short"]), "?? draft.txt\n?? loose.txt\n");
-    assert_has(&fleet.ok(&["merge", &id, "--yes"]).stdout, "nothing that the checkout lacks");
+    assert_has(&fleet.ok(&["merge", &id, "--yes"]).stdout, "has no changes to merge");
     fleet.ok(&["send", &id, "job-b"]);
     fleet.answer_of(&id);
     fleet.ok(&["merge", &id, "--yes"]);

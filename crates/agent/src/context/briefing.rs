@@ -26,10 +26,11 @@ const MAX_SKILL_TOKENS: u64 = 5000;
 impl Context {
     pub(crate) async fn brief(&self) -> Result<(), Ending> {
         let is_fresh_context = !self.journal.view().told().contains_key("environment");
-        // git runs on another core while the frame is made.
+        // git runs on another core while the frame is made and the instructions are read.
         let git_status = if is_fresh_context { self.start_git_status().await } else { None };
         self.update_frame()?;
         let touched = self.touched.take();
+        let has_new_instructions = self.update_sources(&touched);
         if is_fresh_context {
             self.journal.tell(
                 Source::Environment,
@@ -41,7 +42,9 @@ impl Context {
         self.tell_late_git_status()?;
         self.tell_listings(&touched)?;
         self.toolbox.tell_servers()?;
-        self.tell_instructions(&touched, is_fresh_context)?;
+        if has_new_instructions || is_fresh_context {
+            self.tell_instructions()?;
+        }
         self.tell_situation()?;
         self.tell_shell_folder()?;
         self.tell_outside_changes()?;
@@ -66,7 +69,7 @@ impl Context {
             Mode::AcceptEdits => {
                 "Permission mode: edits in the project just run; other commands need approval.".into()
             }
-            Mode::Auto if !Sandbox::is_installed(&loaded.config.env) => prompts::NO_SANDBOX.into(),
+            Mode::Auto if !self.confiner.is_expected() => prompts::NO_SANDBOX.into(),
             Mode::Auto if !Sandbox::reports_changes() => prompts::SANDBOX_WITHOUT_GIT.into(),
             Mode::Auto => prompts::SANDBOX.into(),
             Mode::DontAsk => "Permission mode: whatever the user's rules don't allow is refused.".into(),

@@ -26,11 +26,16 @@ pub(super) struct Sources {
 }
 
 impl Context {
-    pub(super) fn tell_instructions(
-        &self,
-        touched: &[PathBuf],
-        is_fresh_context: bool,
-    ) -> Result<(), Ending> {
+    pub(super) fn tell_instructions(&self) -> Result<(), Ending> {
+        let held = lock(&self.sources);
+        let Some(sources) = &*held else { return Ok(()) };
+        let omits = self.role.definition.as_ref().is_some_and(|definition| definition.omit_claude_md);
+        self.tell_files(if omits { &[] } else { &sources.instructions.files })?;
+        self.tell_memory(&self.config.loaded(), sources.memory.as_ref())
+    }
+
+    /// Reads the files that have changed, and those that apply to `touched`. False if there was nothing to read.
+    pub(super) fn update_sources(&self, touched: &[PathBuf]) -> bool {
         let loaded = self.config.loaded();
         let mut held = lock(&self.sources);
         let is_current = held.as_ref().is_some_and(|sources| {
@@ -38,8 +43,8 @@ impl Context {
                 sources.instructions.is_stale() || sources.memory.as_ref().is_some_and(Memory::is_stale);
             !is_stale && sources.loaded.ptr_eq(&Arc::downgrade(&loaded))
         });
-        if is_current && touched.is_empty() && !is_fresh_context {
-            return Ok(());
+        if is_current && touched.is_empty() {
+            return false;
         }
         // The user's own instructions and memory are in nibiru's home, which only tools are kept from.
         let policy =
@@ -52,10 +57,8 @@ impl Context {
         for path in touched {
             sources.instructions.touch(&loaded.config, path, &hidden);
         }
-        let sources = held.insert(sources);
-        let omits = self.role.definition.as_ref().is_some_and(|definition| definition.omit_claude_md);
-        self.tell_files(if omits { &[] } else { &sources.instructions.files })?;
-        self.tell_memory(&loaded, sources.memory.as_ref())
+        *held = Some(sources);
+        true
     }
 
     fn read_sources(

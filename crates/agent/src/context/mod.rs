@@ -26,6 +26,7 @@ use crate::hooks::Hooks;
 use crate::journal::Journal;
 use crate::path_set::PathSet;
 use crate::role::Role;
+use crate::sandbox::Confiner;
 use crate::session_config::SessionConfig;
 use crate::side::SideRequests;
 use crate::toolbox::Toolbox;
@@ -49,6 +50,7 @@ pub(crate) struct Context {
     tasks: Tasks,
     hooks: Arc<Hooks>,
     toolbox: Arc<Toolbox>,
+    confiner: Arc<Confiner>,
     /// The system prompt that the settings called for at the last step.
     wanted_system: Mutex<Option<String>>,
     time_zone: OnceLock<TimeZone>,
@@ -58,7 +60,12 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub(crate) fn new(base: &Base, hooks: Arc<Hooks>, toolbox: Arc<Toolbox>) -> Self {
+    pub(crate) fn new(
+        base: &Base,
+        hooks: Arc<Hooks>,
+        toolbox: Arc<Toolbox>,
+        confiner: Arc<Confiner>,
+    ) -> Self {
         Self {
             config: base.config.clone(),
             events: base.events.clone(),
@@ -74,6 +81,7 @@ impl Context {
             tasks: base.tasks.clone(),
             hooks,
             toolbox,
+            confiner,
             wanted_system: Mutex::default(),
             time_zone: OnceLock::new(),
             sources: Mutex::default(),

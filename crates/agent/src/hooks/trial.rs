@@ -48,7 +48,7 @@ impl Hooks {
         if all.is_empty() {
             let config = &self.config.loaded().config;
             let is_trusted = config.trust == nibiru_config::Trust::Trusted && config.gained().is_empty();
-            let hint = if is_trusted { "" } else { "; the folder's own count only with --trust" };
+            let hint = if is_trusted { "" } else { "; this folder's hooks run only with --trust" };
             return Err(Ending::Failed(format!("no {event} hook is in force{hint}")));
         }
 

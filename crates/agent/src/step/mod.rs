@@ -83,7 +83,7 @@ impl Stepper {
             return Ok(());
         }
         let title = format!("Side request to {}", model.info().qualified_id());
-        let why = format!("nibiru asks for a {purpose} in a request that is no part of the conversation.");
+        let why = format!("nibiru asks for a {purpose} in a request that is not part of the conversation.");
         let step = step(title, why, parsed(body));
         if matches!(purpose, "summary" | "web search") {
             return self.pause(step).await;

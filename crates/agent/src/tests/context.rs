@@ -6,7 +6,8 @@ use crate::Content;
 use crate::context::Context;
 
 fn context(parts: &Parts) -> Context {
-    Context::new(&parts.base, parts.hooks.clone(), parts.toolbox().1)
+    let (shared, toolbox) = parts.toolbox();
+    Context::new(&parts.base, parts.hooks.clone(), toolbox, shared.confiner)
 }
 
 #[tokio::test]

@@ -127,7 +127,7 @@ pub(super) fn whole_piece(chat: &Transcript, here: &Route) -> Result<Markup> {
             .as_ref()
             .and_then(|path| file::read_text(path, MAX_SAVED_BYTES).ok())
             .unwrap_or_else(|| result.text()),
-        _ => anyhow::bail!("The conversation no longer has that."),
+        _ => anyhow::bail!("That is no longer in the conversation."),
     };
     let pages = text.len().div_ceil(PAGE_BYTES).max(1);
     let page = here.get("page").parse().unwrap_or(1).clamp(1, pages);

@@ -30,7 +30,7 @@ pub(super) async fn page(tab: &Tab, job: &Job) -> Markup {
             form.stack data-action="remove" {
                 (hidden(&fields))
                 p.dim { "Removing it deletes its worktree. Its conversation stays among the earlier sessions." }
-                @if job.worktree.is_some() { label.choice { input type="checkbox" name="discard" id="discard"; span { "Also if that loses work which is not merged" } } }
+                @if job.worktree.is_some() { label.choice { input type="checkbox" name="discard" id="discard"; span { "Remove it even if it has unmerged work" } } }
                 div.buttons { button { "Remove it" } }
             }
         }
@@ -67,7 +67,7 @@ fn offer(job: &Job, plan: Result<MergePlan>) -> Markup {
     };
     let preview = &plan.preview;
     html! {
-        @if preview.is_empty() { p.note { "It has nothing that the checkout lacks." } } @else if preview.conflicts.is_empty() {
+        @if preview.is_empty() { p.note { "It has no changes to merge." } } @else if preview.conflicts.is_empty() {
             form.buttons data-action="merge" {
                 (hidden(&[("job", &job.id), ("fingerprint", &preview.fingerprint)]))
                 button.primary { "Run the checks, and merge" }

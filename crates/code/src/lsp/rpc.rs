@@ -120,7 +120,7 @@ impl Rpc {
 
 /// Always an object.
 async fn read_message(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Value> {
-    let junk = || io::Error::other("it printed something that is not of the protocol");
+    let junk = || io::Error::other("it printed something that is not an LSP message");
     let (mut length, mut header) = (None, input.take(MAX_HEADER_BYTES));
     loop {
         let mut line = String::new();

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::{decode, is_binary};
+use crate::diff::{DiffOp, DiffTag, diff, group_diff_ops};
 
 const CONTEXT_LINES: usize = 3;
 /// After this long the diff is finished coarsely: still right, but no longer the shortest.
@@ -64,13 +64,13 @@ impl FileChange {
     fn compare(&mut self, old: &str, new: &str) {
         let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let deadline = Some(Instant::now() + DIFF_TIME);
-        let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        let operations = diff(&old, &new, deadline);
         for operation in operations.iter().filter(|operation| operation.tag() != DiffTag::Equal) {
             self.removed += operation.old_range().len();
             self.added += operation.new_range().len();
         }
         let mut room = MAX_HUNK_BYTES;
-        let groups = similar::group_diff_ops(operations, CONTEXT_LINES);
+        let groups = group_diff_ops(operations, CONTEXT_LINES);
         self.hunks = groups.iter().map_while(|group| Hunk::of(group, &old, &new, &mut room)).collect();
     }
 }

@@ -12,6 +12,9 @@ use crate::platform::Canonical;
 const OUTPUT_LIMIT: usize = 64 << 20;
 /// `HEAD`, `commondir` and a `.git` file hold one line.
 const POINTER_LIMIT: u64 = 4096;
+const SETTINGS_LIMIT: u64 = 1 << 20;
+/// The sections of a repository's settings that could give `git status` a program to run, but for those in `OVERRIDES`.
+const FILTER_SECTIONS: [&str; 4] = ["[filter", "[hook", "[include", "[lfs"];
 
 const OVERRIDES: &[&str] = &[
     "core.fsmonitor=",
@@ -101,7 +104,9 @@ async fn spec_with(filters: Filters, cwd: &Path, env: &Env, args: &[&str]) -> io
     env.set("GIT_ALLOW_PROTOCOL", "none");
     env.remove("GIT_CONFIG");
 
-    let drivers = if WITHOUT_DRIVERS.contains(subcommand) {
+    let is_plain_status =
+        || *subcommand == "status" && filters == Filters::UsersOwn && names_no_filter(cwd, &env);
+    let drivers = if WITHOUT_DRIVERS.contains(subcommand) || is_plain_status() {
         Vec::new()
     } else {
         drivers_off(filters, &program, cwd, &env).await?
@@ -133,6 +138,22 @@ fn guards(subcommand: &str) -> &'static [&'static str] {
         "blame" => &["--no-textconv"],
         _ => &[],
     }
+}
+
+/// Whether it is plain, without asking git, that no repository around `cwd` has a filter or a hook in its settings.
+/// That saves a process before each session's first request. Any layout but the usual one counts as a no.
+fn names_no_filter(cwd: &Path, env: &Env) -> bool {
+    let lacks = |dir: &Path, name: &str| dir.join(name).symlink_metadata().is_err();
+    let is_plain = |git_dir: &Path| {
+        let settings =
+            crate::file::read(&git_dir.join("config"), SETTINGS_LIMIT).map(|it| it.to_ascii_lowercase());
+        let has = |text: &[u8], section: &str| memchr::memmem::find(text, section.as_bytes()).is_some();
+        ["commondir", "config.worktree"].iter().all(|name| lacks(git_dir, name))
+            && settings.is_ok_and(|text| !FILTER_SECTIONS.iter().any(|section| has(&text, section)))
+    };
+    let is_harmless = |dir: &Path| lacks(dir, "HEAD") && (lacks(dir, ".git") || is_plain(&dir.join(".git")));
+    REPOSITORY_VARIABLES.iter().all(|name| env.path(name).is_none())
+        && cwd.canonical().is_ok_and(|cwd| cwd.ancestors().all(is_harmless))
 }
 
 /// Drivers have names of the repository's choosing, so they must be listed before they can be overridden.

@@ -10,15 +10,16 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 pub use git::{Repository, git, git_blocking, git_spec, git_spec_without_filters, without_repository};
 pub use run::{End, Finished, Spec, run};
-#[cfg(target_os = "linux")]
-pub(crate) use system::take_terminal;
 pub use system::{
     Child, Foreground, Handle, Pipe, Pty, Receiver, Sender, bash, end_all, powershell, sender, spare_daemons,
     spawn_detached,
 };
+#[cfg(target_os = "linux")]
+pub(crate) use system::{ReportedExit, take_terminal};
 
 use crate::Env;
 
@@ -79,6 +80,14 @@ pub fn input_file(bytes: &[u8]) -> io::Result<File> {
     file.write_all(bytes)?;
     file.rewind()?;
     Ok(file)
+}
+
+/// The command for [`spawn_detached`], before what differs by system.
+fn detached(program: &Path, args: &[&str], cwd: &Path, env: &Env, log: File) -> Command {
+    let mut command = Command::new(program);
+    command.args(args).current_dir(cwd).env_clear().envs(env.iter());
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    command
 }
 
 fn exit_of(mut child: std::process::Child) -> io::Result<tokio::sync::oneshot::Receiver<()>> {

@@ -1,5 +1,6 @@
 //! Turns limits into real paths, each with what may be done there.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -52,24 +53,29 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn new(mut limits: Limits, options: &SandboxOptions, survey: &mut Survey) -> io::Result<Self> {
-        let scratch = options.temp.scratch()?;
+        let (scratch, real) = (options.temp.scratch()?, &mut Resolver::default());
         let (temp, stand_in) = (options.temp.path(), scratch.join("hidden"));
         let is_shown = |path: &PathBuf| limits.is_hidden.as_ref().is_none_or(|is_hidden| !is_hidden(path));
         let borrowed: Vec<_> = options.temp.borrowed().into_iter().filter(is_shown).collect();
         limits.searched.extend(borrowed);
-        limits.discarded =
-            limits.discarded.iter().map(|dir| resolve(dir)).filter(|dir| !has_mounts_below(dir)).collect();
+        limits.discarded = limits
+            .discarded
+            .iter()
+            .map(|dir| real.resolve(dir))
+            .filter(|dir| !has_mounts_below(dir))
+            .collect();
         if !stand_in.exists() {
             write_private(&stand_in, STAND_IN.as_bytes())?;
         }
         // Also those that are missing: a link in their place would make any folder writable next time.
-        let roots = limits.writable.iter().map(|dir| resolve(dir)).collect();
+        let roots = limits.writable.iter().map(|dir| real.resolve(dir)).collect();
         let mut guard = Guard { roots, names: limits.protected_names.clone(), fixed: Vec::new() };
         let found = survey.find(&limits, &guard)?;
-        let mut protected = [&limits.protected[..], &found.protected, &obeyed(&guard, &options.env)].concat();
+        let mut protected =
+            [&limits.protected[..], &found.protected, &obeyed(&guard, &options.env, real)].concat();
         protected.extend(protected.iter().flat_map(|dir| links_in(dir)).collect::<Vec<_>>());
         let hidden = [&limits.hidden[..], &found.hidden, &secrets::files(&options.env)].concat();
-        guard.fixed = protected.iter().chain(&hidden).flat_map(|path| spellings(path)).collect();
+        guard.fixed = protected.iter().chain(&hidden).flat_map(|path| real.spellings(path)).collect();
         guard.fixed.retain(|path| guard.roots.iter().any(|root| path.starts_with(root)));
         guard.fixed.sort();
         guard.fixed.dedup();
@@ -138,7 +144,9 @@ impl Access {
 }
 
 /// Keeps the places that exist and that differ from what surrounds them.
-fn settle(wanted: Vec<(PathBuf, Access)>) -> io::Result<Vec<(PathBuf, Access)>> {
+fn settle(mut wanted: Vec<(PathBuf, Access)>) -> io::Result<Vec<(PathBuf, Access)>> {
+    // Most are missing, which one call tells.
+    wanted.retain(|(path, _)| path.exists());
     let real = |(path, access): (PathBuf, Access)| Some((path.canonical().ok()?, access));
     let mut wanted: Vec<_> = wanted.into_iter().filter_map(real).collect();
     wanted.sort();
@@ -177,11 +185,11 @@ fn has_mounts_below(dir: &Path) -> bool {
 }
 
 /// What nibiru or git would run or obey, whatever its name.
-fn obeyed(guard: &Guard, env: &Env) -> Vec<PathBuf> {
+fn obeyed(guard: &Guard, env: &Env, real: &mut Resolver) -> Vec<PathBuf> {
     let repositories = guard.roots.iter().filter_map(|root| Repository::around(root));
     let mut paths: Vec<_> = repositories.flat_map(|found| [found.git_dir, found.common_dir]).collect();
     for dir in std::env::split_paths(&env.path("PATH").unwrap_or_default()) {
-        if guard.root_of(&resolve(&dir)).is_some() {
+        if guard.root_of(&real.resolve(&dir)).is_some() {
             paths.extend(OWN_PROGRAMS.iter().map(|name| dir.join(name)));
         }
     }
@@ -198,18 +206,33 @@ fn links_in(dir: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The path itself and, if it is a link, where it leads.
-fn spellings(path: &Path) -> Vec<PathBuf> {
-    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return vec![resolve(path)] };
-    let own = resolve(parent).join(name);
-    let target = own.read_link().ok().map(|target| resolve(&resolve(parent).join(target)));
-    target.into_iter().chain([own]).collect()
-}
+/// Follows links. It remembers its answers, since most paths share their folders.
+#[derive(Default)]
+struct Resolver(HashMap<PathBuf, PathBuf>);
 
-/// As `canonicalize`, for a path whose end may not exist.
-fn resolve(path: &Path) -> PathBuf {
-    path.canonical().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve(parent).join(name),
-        _ => path.to_owned(),
-    })
+impl Resolver {
+    /// The path itself and, if it is a link, where it leads.
+    fn spellings(&mut self, path: &Path) -> Vec<PathBuf> {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return vec![self.resolve(path)];
+        };
+        let parent = self.resolve(parent);
+        let own = parent.join(name);
+        let target = own.read_link().ok().map(|target| self.resolve(&parent.join(target)));
+        target.into_iter().chain([own]).collect()
+    }
+
+    /// As `canonicalize`, for a path whose end may not exist.
+    fn resolve(&mut self, path: &Path) -> PathBuf {
+        if let Some(known) = self.0.get(path) {
+            return known.clone();
+        }
+        let real = match (path.exists().then(|| path.canonical()), path.parent(), path.file_name()) {
+            (Some(Ok(real)), ..) => real,
+            (_, Some(parent), Some(name)) => self.resolve(parent).join(name),
+            _ => path.to_owned(),
+        };
+        self.0.insert(path.to_owned(), real.clone());
+        real
+    }
 }

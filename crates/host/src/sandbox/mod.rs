@@ -129,10 +129,25 @@ impl Sandbox {
         self.backend().await.map_or_else(Support::Missing, |backend| backend.support())
     }
 
-    /// Whether this system has what a sandbox needs. Unlike trying it out, asking this takes no time.
-    pub fn is_installed(env: &crate::Env) -> bool {
-        cfg!(target_os = "macos")
-            || cfg!(target_os = "linux") && crate::process::find_program("bwrap", env).is_some()
+    /// Whether commands that write can be confined. Until the sandbox has been tried out, this goes by what is installed.
+    pub fn is_expected(&self) -> bool {
+        let is_installed = || {
+            cfg!(target_os = "macos")
+                || cfg!(target_os = "linux")
+                    && crate::process::find_program("bwrap", &self.0.options.env).is_some()
+        };
+        let tried = self.0.backend.get();
+        tried.map_or_else(is_installed, |backend| {
+            backend.as_ref().is_ok_and(|it| it.support() == Support::Full)
+        })
+    }
+
+    /// Call it before anything runs unconfined, so that the next confined command sees what that did to the build caches.
+    pub fn expect_outside_changes(&self) {
+        #[cfg(target_os = "linux")]
+        if let Some(Ok(backend)) = self.0.backend.get() {
+            backend.forget_used();
+        }
     }
 
     /// Whether a [`Limits::witness`] hears anything on this system. Where it does, git can write to repositories too.

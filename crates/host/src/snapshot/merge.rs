@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag};
-
+use crate::diff::{DiffTag, diff};
 use crate::file::{Encoding, is_binary};
 
 /// After this long the diffs get coarser, which can only turn a merge into a conflict.
@@ -93,7 +92,7 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
 /// In order, with at least one unchanged line between any two.
 fn edits(base: &[&[u8]], side: &[u8], deadline: Instant) -> Vec<Edit> {
     let side = lines(side);
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, base, &side, Some(deadline));
+    let steps = diff(base, &side, Some(deadline));
     let (mut edits, mut line) = (Vec::<Edit>::new(), 0);
     for step in steps {
         let lines = line..line + step.old_range().len();

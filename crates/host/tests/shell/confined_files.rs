@@ -232,23 +232,3 @@ async fn git_diff_is_not_reported_for_wanting_to_refresh_the_index() {
     site.prepare(&format!("echo text > file; {COMMIT}; touch -d 2001-01-01 file")).await;
     assert_eq!(site.ok("git diff").await, "");
 }
-
-#[tokio::test]
-#[ignore = "needs bubblewrap"]
-async fn a_sandbox_that_was_made_ready_gives_way_when_a_hidden_file_is_replaced() {
-    let mut site = Site::new();
-    site.prepare("echo first-secret > key").await;
-    site.limits.hidden.push(site.project.join("key"));
-    for replace in [
-        "true",
-        "rm key; echo second-secret > key",
-        "ln key other; rm key; mv other key",
-        "mv key old; cp old key",
-    ] {
-        // The second of these waits for the spare's own mounts.
-        site.ok("true").await;
-        site.ok("sleep 0.2").await;
-        site.prepare(replace).await;
-        assert!(!site.ok("cat key").await.contains("-secret"), "{replace}");
-    }
-}

@@ -90,3 +90,31 @@ async fn the_branch_is_read_from_files() {
     assert_eq!(at("side").common_dir, at("repo").git_dir);
     assert_eq!(at("loose").branch(), None);
 }
+
+#[tokio::test]
+async fn status_runs_no_filter_wherever_git_finds_the_repositorys_settings() {
+    let filter = "filter.x.clean 'touch ~/ran; cat'";
+    for (script, folder) in [
+        (format!("git config {filter}; sed -i.old s/filter/FiLTER/ .git/config"), "."),
+        (format!("git config -f .git/more {filter}; git config include.path more"), "."),
+        (format!("git config extensions.worktreeConfig true; git config --worktree {filter}"), "."),
+        (format!("git config {filter}; mkdir -p sub/.git; touch sub/.git/config"), "sub"),
+        (
+            format!(
+                "cp -R .git bare; cd bare; git config -f config {filter}; git config -f config core.worktree .."
+            ),
+            "bare",
+        ),
+        (format!("git config {filter}; mv .git apart; echo 'gitdir: apart' > .git"), "."),
+    ] {
+        let home = tempdir().unwrap();
+        let start = "git init -q repo; cd repo; echo '*.txt filter=x' > .gitattributes; echo one > a.txt
+            git add .; git commit -qm first; echo two > a.txt";
+        sh(home.path(), &format!("{start}; {script}")).await;
+        let (folder, ran) = (home.path().join("repo").join(folder), home.path().join("ran"));
+        let status = git(&folder, &env(home.path()), &["status", "--short"]).await.unwrap();
+        assert!(status.stdout_text().contains("a.txt") && !ran.exists(), "{script}: {status:?}");
+        sh(home.path(), &format!("git -C {} status", folder.display())).await;
+        assert!(ran.exists(), "the trap does not work: {script}");
+    }
+}

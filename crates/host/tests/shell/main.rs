@@ -7,6 +7,8 @@ mod confined_files;
 mod confined_git;
 #[cfg(target_os = "linux")]
 mod confined_network;
+#[cfg(target_os = "linux")]
+mod confined_reuse;
 mod git;
 mod processes;
 #[cfg(target_os = "linux")]

@@ -166,7 +166,7 @@ async fn reasoning(exchange: &mut Exchange<'_>) -> Outcome {
     }
     let body = |messages| exchange.model.encode(&exchange.request(messages)).json;
     if body(&stripped) == body(&exchange.messages) {
-        return Ok((Status::NotSeen, "its reasoning came in no form that can go back".into()));
+        return Ok((Status::NotSeen, "its reasoning came in a form that cannot be sent back".into()));
     }
     exchange.send().await?;
     Ok((Status::Works, "its reasoning was accepted back".into()))

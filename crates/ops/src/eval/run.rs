@@ -120,7 +120,7 @@ impl Run {
         mut progress: impl FnMut(&Trial, usize, usize),
     ) -> Result<()> {
         let lock = nibiru_host::platform::open_to_lock(&self.folder)?;
-        lock.try_hold().map_err(|_| anyhow!("another nibiru is at work on the run {}", self.name))?;
+        lock.try_hold().map_err(|_| anyhow!("another nibiru is working on the run {}", self.name))?;
         let mut waiting = self.planned();
         let total = waiting.len();
         waiting.retain(|(_, trial)| self.result_of(trial).is_none_or(|done| done.outcome == Outcome::Error));

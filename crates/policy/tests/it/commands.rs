@@ -302,6 +302,9 @@ fn a_repository_that_configures_a_program_is_not_read_unconfined() {
     world.write("bare/refs/keep", "");
     world.write("bare/config", "[Diff \"a]\"] TextConv = sh\n");
     world.expect(Ask, "cd bare && git log -p \n git -C bare/refs show");
+    world.git(&["config", "lfs.extension.x.clean", "./script"]);
+    world.expect(Ask, "git status");
+    world.git(&["config", "--remove-section", "lfs.extension.x"]);
     world.write(".husky/post-index-change", "");
     world.expect(Ask, "git status");
     world.sandboxed().check("git status | head", |verdict| {

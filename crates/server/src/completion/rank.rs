@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use nibiru_protocol::fuzzy::matcher;
+use nibiru_protocol::fuzzy::scores;
 
 /// Other people's code and build output, where no ignore file says so.
 const FOREIGN_FOLDERS: [&str; 7] =
@@ -11,10 +11,7 @@ const FOREIGN_FOLDERS: [&str; 7] =
 /// The best `limit` of `paths`, in which a folder ends with `/`. The project's own files come first, then
 /// those whose name, not just path, matches.
 pub(super) fn best_paths(query: &str, paths: &[String], limit: usize) -> Vec<String> {
-    let scored: Vec<(usize, u16)> = match matcher(query) {
-        Some(mut matcher) => matcher.match_list(paths).iter().map(|m| (m.index as usize, m.score)).collect(),
-        None => (0..paths.len()).map(|index| (index, 0)).collect(),
-    };
+    let scored = scores(query, &paths.iter().map(String::as_str).collect::<Vec<_>>());
     let wanted = query.rsplit('/').next().unwrap_or_default().as_bytes();
     let key = |(index, score): (usize, u16)| {
         let path = paths[index].as_str();

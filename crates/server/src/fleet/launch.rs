@@ -60,7 +60,9 @@ impl Fleet {
         };
         let is_isolated = picture.is_some() || is_wanted && is_by_hook;
         if attempts > 1 && !is_isolated {
-            bail!("--attempts needs a git repository with a commit, and goes with neither -w, -c nor -r");
+            bail!(
+                "--attempts needs a git repository with a commit, and cannot be combined with -w, -c or -r"
+            );
         }
         file::create_private_dir(&self.folder)?;
         let mut ids = Vec::new();

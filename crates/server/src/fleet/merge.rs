@@ -85,7 +85,7 @@ impl Fleet {
         let job = self.job(id).context("the session has been removed")?;
         ensure!(
             !job.state.is_busy() && job.state != JobState::Blocked,
-            "{id} is still at work; wait for it, or stop it"
+            "{id} is still working; wait for it, or stop it"
         );
         let (tree, head) = plan.result.as_ref().context("it conflicts with the checkout")?;
         let checks = if runs_checks { plan.run_checks(tree, head).await? } else { Vec::new() };

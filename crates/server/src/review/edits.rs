@@ -139,7 +139,7 @@ async fn find(
         .iter()
         .any(|side| Encoding::detect(side.bytes().unwrap_or_default()).is_utf16());
     if is_utf16 || hunks::is_cut_short(&change) && index + 1 == change.hunks.len() {
-        return Err(failed("This hunk cannot be taken by itself. Take the whole file."));
+        return Err(failed("This hunk cannot be reverted or staged by itself. Choose the whole file."));
     }
     Ok((versions, Some(change.hunks.into_iter().nth(index).ok_or_else(outdated)?)))
 }

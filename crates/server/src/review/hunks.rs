@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use nibiru_host::diff::{DiffOp, DiffTag, diff};
 use nibiru_host::file::Version;
 use nibiru_protocol::{FileChange, Hunk};
-use similar::{Algorithm, DiffOp, DiffTag};
 
 const DIFF_TIME: Duration = Duration::from_secs(1);
 
@@ -52,7 +52,7 @@ fn new_range(hunk: &Hunk) -> Range<usize> {
 }
 
 fn compare(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DIFF_TIME))
+    diff(old, new, Some(Instant::now() + DIFF_TIME))
 }
 
 fn lines(bytes: &[u8]) -> Vec<&[u8]> {

@@ -64,7 +64,7 @@ pub(super) fn checkout(context: &Context) -> Result<Checkout, RequestError> {
         .places
         .repo_root
         .as_ref()
-        .ok_or_else(|| failed("This folder is in no git repository."))?;
+        .ok_or_else(|| failed("This folder is not in a git repository."))?;
     Ok(Checkout::new(root, &context.config.env))
 }
 

@@ -44,7 +44,9 @@ pub(super) fn require_sound(current: &Current, name: &str, new: &[u8]) -> Result
         .into());
     }
     let task = current.small_model_task.as_deref().unwrap_or_default();
-    let mut pins = new_lines.difference(&old_lines).filter_map(|line| Some(line.split_once("==")?.1));
+    let mut pins = new_lines
+        .difference(&old_lines)
+        .filter_map(|line| ["==", ">=", "~="].iter().find_map(|sign| Some(line.split_once(sign)?.1)));
     let is_version = |text: &str| text.contains('.') && text.chars().all(|c| c.is_ascii_digit() || c == '.');
     if let Some(version) =
         pins.find(|it| lost == 0 && is_version(it) && !task.contains(it) && !old.contains(it))

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use nibiru_host::diff::{DiffTag, diff};
 use nibiru_host::file::Encoding;
-use similar::{Algorithm, DiffTag};
 
 use crate::Failure;
 
@@ -42,9 +42,7 @@ impl<'a> TextFile<'a> {
             let [old_keys, new_keys] =
                 [&old, &new].map(|lines| lines.iter().copied().map(key).collect::<Vec<_>>());
             let mut start = range.start;
-            for step in
-                similar::capture_diff_slices_deadline(Algorithm::Myers, &old_keys, &new_keys, deadline)
-            {
+            for step in diff(&old_keys, &new_keys, deadline) {
                 let end = start + old[step.old_range()].iter().map(|line| line.len()).sum::<usize>();
                 if step.tag() != DiffTag::Equal {
                     let lines = new[step.new_range()].concat();
@@ -98,10 +96,7 @@ impl<'a> TextFile<'a> {
     }
 }
 
-/// A line's text, and whether it has an end of either kind.
-fn key(line: &str) -> (&str, bool) {
-    match line.strip_suffix('\n') {
-        Some(text) => (text.strip_suffix('\r').unwrap_or(text), true),
-        None => (line, false),
-    }
+/// A line with its end, of either kind, as LF.
+fn key(line: &str) -> Cow<'_, [u8]> {
+    line.strip_suffix("\r\n").map_or(line.as_bytes().into(), |text| [text.as_bytes(), b"\n"].concat().into())
 }

@@ -10,6 +10,7 @@ mod monitor;
 mod running;
 mod screen;
 mod setup;
+mod standby;
 mod state;
 mod task_stop;
 mod tasks;

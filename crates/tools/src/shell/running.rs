@@ -1,16 +1,18 @@
 //! A command while it runs, in the foreground or the background.
 
+use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use nibiru_host::process::{Child, Pipe, Program};
+use nibiru_host::process::{Child, Handle, Pipe, Program};
 use nibiru_host::sandbox::{self, Confinement};
-use nibiru_host::{platform, process};
+use nibiru_host::{Env, platform, process};
 use tokio::time::{Instant, sleep_until};
 
 use super::capture::Capture;
 use super::dialect::{Dialect, REPORT_FILE};
+use super::standby::Start;
 use super::state::Launch;
 use super::tasks::{Readers, fresh_id};
 use super::{TaskHandle, TaskStatus};
@@ -20,6 +22,30 @@ use crate::Context;
 const UPDATE_EVERY: Duration = Duration::from_millis(100);
 /// The side channel holds a path, or the reason why the shell did not start.
 const REPORT_LIMIT: usize = 16 * 1024;
+
+/// A shell that runs the wrapper.
+pub(super) struct Process {
+    pub(super) child: Child,
+    output: Pipe,
+    report: Pipe,
+}
+
+impl Process {
+    /// With `joins_streams`, stderr is part of the output, and there is no report on it.
+    pub(super) fn spawn(
+        argv: &[OsString],
+        cwd: &Path,
+        env: &Env,
+        stdin: Handle,
+        confinement: Option<&Confinement>,
+        joins_streams: bool,
+    ) -> io::Result<Self> {
+        let ((output, output_end), (report, report_end)) = (Pipe::open()?, Pipe::open()?);
+        let stderr = if joins_streams { output_end.try_clone()? } else { report_end };
+        let program = Program { argv, cwd, env, stdio: [stdin, output_end.into(), stderr.into()] };
+        Ok(Self { child: sandbox::spawn(confinement, program)?, output, report })
+    }
+}
 
 pub(super) struct Running {
     child: Child,
@@ -41,17 +67,24 @@ pub(super) struct Ended {
 impl Running {
     pub(super) fn start(launch: &Launch, context: &Context) -> io::Result<Self> {
         let (argv, cwd, mut env) = (&launch.interpreter.argv(&launch.env), &context.cwd, launch.env.clone());
-        let (output, output_end) = Pipe::open()?;
-        let (report, mut report_end) = Pipe::open()?;
         let mut report_file = None;
         if launch.interpreter.dialect == Dialect::PowerShell {
             env.set(REPORT_FILE, &**report_file.insert(tempfile::NamedTempFile::new()?.into_temp_path()));
-            report_end = output_end.try_clone()?;
         }
-        let input = format!("{}\0{}\0", launch.script, launch.command);
-        let stdio = [process::input_file(input.as_bytes())?.into(), output_end.into(), report_end.into()];
-        let program = Program { argv, cwd, env: &env, stdio };
-        let child = sandbox::spawn(context.confinement.as_ref(), program)?;
+        let (input, confinement) =
+            (format!("{}\0{}\0", launch.script, launch.command), context.confinement.as_ref());
+        let standby = launch.standby.as_ref().filter(|_| confinement.is_none());
+        let standby = standby.and_then(|standby| Some((standby, Start::of(argv, cwd.clone(), &env)?)));
+        let Process { child, output, report } =
+            match standby.as_ref().and_then(|(it, start)| it.engage(start, &input)) {
+                Some(process) => process,
+                None => {
+                    let stdin = process::input_file(input.as_bytes())?.into();
+                    Process::spawn(argv, cwd, &env, stdin, confinement, report_file.is_some())?
+                }
+            };
+        // Without it, the next command starts a shell of its own.
+        let _ = standby.map(|(standby, start)| standby.prepare(start));
         let capture = Capture::new(context.output_dir.join(format!("{}.txt", fresh_id('b'))));
         Ok(Self {
             child,

@@ -13,6 +13,7 @@ use super::call::{CommandTool, Language};
 use super::dialect::{Dialect, Interpreter};
 use super::monitor::Monitor;
 use super::setup::Setup;
+use super::standby::Standby;
 use super::task_stop::TaskStop;
 use super::terminal::{TerminalTool, Terminals};
 use super::wait::Wait;
@@ -48,6 +49,7 @@ pub struct ShellSettings {
 pub struct Shell {
     settings: Arc<Mutex<ShellSettings>>,
     setup: Arc<OnceCell<Setup>>,
+    standby: Standby,
     place: Arc<Mutex<Place>>,
     pub(super) tasks: Tasks,
     pub(super) terminals: Terminals,
@@ -66,6 +68,8 @@ pub(super) struct Launch {
     /// What the user has set up, to be run first.
     pub(super) script: String,
     pub(super) command: String,
+    /// Only in the folder that nibiru itself keeps busy: a waiting shell would keep any other from being unmounted.
+    pub(super) standby: Option<Standby>,
 }
 
 impl Shell {
@@ -74,6 +78,7 @@ impl Shell {
         Self {
             settings,
             setup: Arc::default(),
+            standby: Standby::default(),
             place: Place::at(cwd),
             tasks,
             terminals: Terminals::default(),
@@ -233,7 +238,15 @@ impl Shell {
             }
             _ => command,
         };
-        Ok(Launch { script: script.replace('\0', ""), command: command.to_owned(), interpreter, env })
+        let standby =
+            (cwd == self.root() && interpreter.dialect != Dialect::PowerShell).then(|| self.standby.clone());
+        Ok(Launch {
+            script: script.replace('\0', ""),
+            command: command.to_owned(),
+            interpreter,
+            env,
+            standby,
+        })
     }
 
     /// Refuses to run in place of a directory that is gone: `rm *` was not meant for any other.

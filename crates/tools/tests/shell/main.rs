@@ -5,6 +5,8 @@ mod background;
 mod calls;
 mod output;
 mod setup;
+#[cfg(target_os = "linux")]
+mod standby;
 mod wait;
 
 use std::path::PathBuf;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use nibiru_host::diff::{self, DiffTag};
 use nibiru_host::file::{FileChange, Hunk};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::highlight::Highlighter;
@@ -108,7 +108,7 @@ fn changed_words(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
     }
     let mut changed = [Vec::new(), Vec::new()];
     let mut shared = 0;
-    for op in capture_diff_slices(Algorithm::Myers, &sides[0], &sides[1]) {
+    for op in diff::diff(&sides[0], &sides[1], None) {
         if op.tag() == DiffTag::Equal {
             shared += sides[0][op.old_range()].iter().map(|word| word.trim().len()).sum::<usize>();
             continue;

@@ -35,7 +35,7 @@ pub(crate) fn login(ui: &mut Ui, _: &str) {
 pub(crate) fn logout(ui: &mut Ui, _: &str) {
     ui.request(ListCredentials, |ui, rows| {
         if rows.is_empty() {
-            return ui.say("No sign-in or key is stored. A key in the environment is yours to unset.");
+            return ui.say("No sign-in or key is stored. If a key is in your environment, unset it there.");
         }
         ui.open(Picker::new("Sign out of which?", List::menu(rows), |ui, name: &String| {
             ui.request(SignOut { name: name.clone() }, |ui, done| ui.tell([done]));

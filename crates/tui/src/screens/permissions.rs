@@ -103,7 +103,7 @@ fn explain(item: &Item, area: &Area) -> Vec<Line> {
         ),
         Item::Replay => area.paragraph(
             2,
-            "Which calls so far would the saved rules and this mode judge otherwise?",
+            "See which past calls would get another verdict from today's rules and mode.",
             area.theme.dim,
         ),
         Item::Folder => area.paragraph(2, "A working folder. /add-dir adds another.", area.theme.dim),
@@ -127,7 +127,7 @@ fn rule_for(Refusal { call, .. }: &Refusal, ui: &Ui) -> String {
 }
 
 fn ask_rule(ui: &mut Ui, draft: String, feed: Feed<Item>) {
-    let about = "A tool, and what of it: Bash(npm test *), Edit(docs/**), Read(.env).";
+    let about = "Write a tool and a pattern, such as Bash(npm test *), Edit(docs/**), Read(.env).";
     let check = |text: &str| CheckRule { text: text.into() };
     ui.open(Entry::requesting("Add a rule", about, Field::new(draft), check, move |ui, _, (rule, unfit)| {
         ask_behavior(ui, rule, unfit, feed.clone());

@@ -83,7 +83,7 @@ impl Question {
             self.ask(
                 ui,
                 if is_stored {
-                    "Trusted. It counts from the next step."
+                    "Trusted. The folder's set-up applies from the next step."
                 } else {
                     "Trusted from the next /clear until you exit."
                 },

@@ -16,6 +16,13 @@ use crate::Env;
 /// Waits for the end of its input, which only nibiru's death brings, and then ends the group `$1`.
 const GUARD: &str = r#"read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1""#;
 
+/// How a sandbox's command has ended.
+pub(crate) struct ReportedExit {
+    pub code: i32,
+    /// Takes over the sandbox's process, if that can serve another command.
+    pub heir: Option<Box<dyn FnOnce(Child) + Send + Sync>>,
+}
+
 /// A running program with no controlling terminal. Dropping it before it has ended kills its whole tree.
 /// What it leaves behind when it exits runs on until [`end_all`](super::end_all).
 pub struct Child {
@@ -24,7 +31,7 @@ pub struct Child {
     tree: Arc<Tree>,
     exited: bool,
     /// A sandbox outlives its command if that leaves something running, so it tells the exit code itself.
-    reported_exit: Option<oneshot::Receiver<i32>>,
+    reported_exit: Option<oneshot::Receiver<ReportedExit>>,
     /// The guard is dropped first, so that it does not take the closing of its pipe for a death.
     guard: Option<(Box<Child>, io::PipeWriter)>,
     /// Ends a sandbox's proxy with the command.
@@ -44,16 +51,20 @@ impl Child {
         let mark = Tree::mark(&mut env);
         let process = spawn(Program { env: &env, ..program }, inherited)?;
         let id = process.as_raw_nonzero().get().unsigned_abs();
-        Ok(Self {
-            exit: Exit::of(process),
+        Ok(Self::running(id, Exit::of(process), Tree::watch(id, mark)))
+    }
+
+    fn running(id: u32, exit: Exit, tree: Arc<Tree>) -> Self {
+        Self {
+            exit,
             id,
-            tree: Tree::watch(id, mark),
+            tree,
             exited: false,
             reported_exit: None,
             guard: None,
             #[cfg(target_os = "macos")]
             held: None,
-        })
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -77,10 +88,14 @@ impl Child {
     /// The exit code, or 128 plus the signal, as a shell gives it. Safe to cancel.
     pub async fn wait(&mut self) -> io::Result<i32> {
         if let Some(reported) = &mut self.reported_exit {
-            let code = reported.await;
+            let report = reported.await;
             self.reported_exit = None;
-            if let Ok(code) = code {
+            if let Ok(ReportedExit { code, heir }) = report {
                 self.exited = true;
+                // Only now, and as a whole, so that nothing done to this child can reach a later command.
+                if let Some(heir) = heir {
+                    heir(Self::running(self.id, self.exit.hand_over(code), std::mem::take(&mut self.tree)));
+                }
                 return Ok(code);
             }
         }
@@ -100,8 +115,8 @@ impl Child {
     }
 
     #[cfg(target_os = "linux")]
-    pub(crate) fn reporting_exit(mut self, code: oneshot::Receiver<i32>) -> Self {
-        self.reported_exit = Some(code);
+    pub(crate) fn reporting_exit(mut self, report: oneshot::Receiver<ReportedExit>) -> Self {
+        self.reported_exit = Some(report);
         self
     }
 

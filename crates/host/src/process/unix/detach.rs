@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, WaitOptions};
 
@@ -24,9 +23,8 @@ pub fn spawn_detached(
     env: &Env,
     log: File,
 ) -> io::Result<tokio::sync::oneshot::Receiver<()>> {
-    let mut command = Command::new(own_program()?);
-    command.args(args).current_dir(cwd).env_clear().envs(env.iter()).env_remove(super::tree::MARK);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    let mut command = crate::process::detached(&own_program()?, args, cwd, env, log);
+    command.env_remove(super::tree::MARK);
     // SAFETY: the closure makes one system call.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     crate::process::exit_of(command.spawn()?)

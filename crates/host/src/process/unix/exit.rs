@@ -19,6 +19,11 @@ impl Exit {
         Self { id, code: None, handle: handle_of(id) }
     }
 
+    /// Gives away the duty to wait for the process, and answers `code` from now on.
+    pub(super) fn hand_over(&mut self, code: i32) -> Self {
+        std::mem::replace(self, Self { id: self.id, code: Some(code), handle: None })
+    }
+
     /// The exit code, or 128 plus the signal, as a shell gives it. Safe to cancel.
     pub(super) async fn wait(&mut self) -> io::Result<i32> {
         match self.code {

@@ -14,6 +14,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use child::Child;
+#[cfg(target_os = "linux")]
+pub(crate) use child::ReportedExit;
 pub use daemons::spare_daemons;
 pub use detach::{Foreground, spawn_detached};
 pub(super) use pipe::receiver;

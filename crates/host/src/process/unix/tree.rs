@@ -18,7 +18,7 @@ use crate::lock;
 pub(super) const MARK: &str = "NIBIRU_TREE";
 /// How long a process may take over SIGTERM; git and package managers remove their lock files in it.
 const GRACE: Duration = Duration::from_secs(1);
-const LOOK_AGAIN: Duration = Duration::from_millis(10);
+const LOOK_AGAIN: Duration = Duration::from_millis(2);
 /// A tree that forks as fast as it is killed is given up on after this many rounds.
 const KILL_ROUNDS: usize = 50;
 
@@ -34,6 +34,7 @@ pub fn end_all() {
     Tree::of_all(trees.iter().map(|tree| &**tree)).end();
 }
 
+#[derive(Default)]
 pub(super) struct Tree {
     leaders: HashSet<u32>,
     marks: HashSet<String>,

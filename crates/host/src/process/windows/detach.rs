@@ -5,7 +5,7 @@ use std::io;
 use std::os::windows::io::{AsRawHandle, IntoRawHandle};
 use std::os::windows::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Console::*;
@@ -35,9 +35,8 @@ pub fn spawn_detached(
     log: File,
 ) -> io::Result<tokio::sync::oneshot::Receiver<()>> {
     keep_own_streams();
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(args).current_dir(cwd).env_clear().envs(env.iter()).env_remove(WORKER);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    let mut command = crate::process::detached(&std::env::current_exe()?, args, cwd, env, log);
+    command.env_remove(WORKER);
     // The job that this process is in may forbid leaving it.
     let started = command.creation_flags(CREATE_NO_WINDOW | CREATE_BREAKAWAY_FROM_JOB).spawn();
     crate::process::exit_of(started.or_else(|_| command.creation_flags(CREATE_NO_WINDOW).spawn())?)

@@ -100,7 +100,7 @@ pub(super) fn arguments(
     for (path, _) in layout.places.iter().filter(|(_, access)| *access == Access::HideFolder) {
         add("--remount-ro", &[path]);
     }
-    add("--chdir", &[cwd]);
+
     add("--", &[]);
     Ok(arguments)
 }

@@ -24,11 +24,12 @@ const MESSAGE_LIMIT: usize = 64 * 1024;
 /// A request carries a fresh channel for its answer as its first descriptor. Closing that means no.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Message {
-    /// To the helper, first of all: the file that holds its job, and the three streams for that.
+    /// To the helper, on the channel that it starts with: the file that holds a job, a channel for all other
+    /// messages about that job, and its three streams.
     Run,
     Exited {
         code: i32,
-        leftovers: bool,
+        left: Left,
     },
     Blocked(Blocked),
     Listening(SocketAddr),
@@ -51,6 +52,17 @@ pub(super) enum Message {
     Yes,
 }
 
+/// What a command has left behind in its sandbox.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Left {
+    /// The helper waits for another job.
+    Nothing,
+    /// Something that a later command could notice, so the helper exits.
+    Traces,
+    /// The helper exits after the last of them.
+    Processes,
+}
+
 pub(super) struct Channel(OwnedFd);
 
 impl Channel {
@@ -69,7 +81,7 @@ impl Channel {
     }
 
     pub(super) fn send(&self, message: &Message, attached: &[BorrowedFd]) -> io::Result<()> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(5))];
         let mut control = SendAncillaryBuffer::new(&mut space);
         control.push(SendAncillaryMessage::ScmRights(attached));
         let bytes = serde_json::to_vec(message)?;
@@ -81,7 +93,7 @@ impl Channel {
 
     /// Fails once the other end is closed.
     pub(super) fn receive(&self) -> io::Result<(Message, Vec<OwnedFd>)> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(5))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let mut bytes = vec![0; MESSAGE_LIMIT];
         let received = rustix::io::retry_on_intr(|| {

@@ -10,11 +10,10 @@ use std::time::Duration;
 
 use tokio::io::unix::AsyncFd;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::oneshot;
+
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::bwrap::Layers;
-use super::channel::{self, Channel, Message};
+use super::channel::{self, Channel, Left, Message};
 use super::git_grant;
 use super::sockets::may_be_listening;
 use crate::lock;
@@ -28,9 +27,6 @@ pub(super) const PROXY_PORT: u16 = 31280;
 /// A test suite opens thousands of servers; only a command's latest are reachable from outside it.
 const SERVERS_PER_COMMAND: usize = 32;
 const HANDOVER_LIMIT: Duration = Duration::from_secs(30);
-
-/// Runs once a sandbox is empty and its cache layers are free.
-pub(super) type Afterwards = Box<dyn FnOnce() + Send>;
 
 /// The servers of the session's confined commands.
 #[derive(Default)]
@@ -52,47 +48,40 @@ struct Link {
 }
 
 impl Ports {
-    /// Serves a sandbox until its last process ends. The receiver gets the command's exit code.
-    pub(super) fn attend(
+    /// Serves a command until its last process ends, and gives how it ended. If it leaves processes behind,
+    /// `exited_early` gets the exit code instead, at once.
+    pub(super) fn attend<Early: FnMut(i32) + Send>(
         self: &Arc<Self>,
         channel: Channel,
         terms: Terms,
-        layers: Option<Layers>,
-        afterwards: Option<Afterwards>,
-    ) -> io::Result<oneshot::Receiver<i32>> {
+        exited_early: Early,
+    ) -> io::Result<impl Future<Output = Option<(i32, Left)>> + use<Early>> {
         let link = Arc::new(Link { channel: channel.into_async()?, terms, gone: CancellationToken::new() });
-        let (exit, exit_code) = oneshot::channel();
         let ports = self.clone();
-        tokio::spawn(async move {
-            let (mut exit, mut listening) = (Some(exit), VecDeque::new());
-            let last = ports.answer(&link, &mut listening, &mut exit).await;
+        Ok(async move {
+            let mut listening = VecDeque::new();
+            let end = ports.answer(&link, &mut listening, exited_early).await;
             link.gone.cancel();
             listening.into_iter().for_each(|port| ports.remove(&link, port));
-            // The code goes out last, so that the next command finds the warm layers free. If they are not
-            // free yet, it is left to bubblewrap's own exit.
-            let is_free = layers.is_none_or(Layers::release);
-            exit.zip(last).filter(|_| is_free).map(|(exit, code)| exit.send(code));
-            afterwards.filter(|_| is_free).map(|work| work())
-        });
-        Ok(exit_code)
+            end
+        })
     }
 
-    /// Returns when the sandbox is empty, with the exit code if that was not sent earlier.
     async fn answer(
         self: &Arc<Self>,
         link: &Arc<Link>,
         listening: &mut VecDeque<u16>,
-        exit: &mut Option<oneshot::Sender<i32>>,
-    ) -> Option<i32> {
+        mut exited_early: impl FnMut(i32),
+    ) -> Option<(i32, Left)> {
         loop {
             let (message, attached) = channel::next(&link.channel).await.ok()?;
             let mut attached = attached.into_iter();
             match (message, attached.next().map(Channel::from), attached.next()) {
-                (Message::Exited { code, leftovers: false }, ..) => return Some(code),
-                (Message::Exited { code, .. }, ..) => {
+                (Message::Exited { code, left: Left::Processes }, ..) => {
                     link.terms.log.note(Blocked::Leftovers);
-                    let _ = exit.take()?.send(code);
+                    exited_early(code);
                 }
+                (Message::Exited { code, left }, ..) => return Some((code, left)),
                 (Message::Blocked(blocked), ..) => link.terms.log.note(blocked),
                 (Message::Listening(address), ..) => {
                     listening.retain(|port| *port != address.port());

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use libc::c_long;
+use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
 
 const PAGE: usize = 4096;
@@ -31,8 +32,14 @@ impl Traps {
         Self(Arc::new(listener))
     }
 
+    /// Fails once no process is left under the filter.
     pub(super) fn next(&self) -> io::Result<Call> {
         loop {
+            let mut watched = [PollFd::new(&*self.0, PollFlags::IN)];
+            rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None))?;
+            if watched[0].revents().contains(PollFlags::HUP) {
+                return Err(io::ErrorKind::BrokenPipe.into());
+            }
             // SAFETY: the structure is plain data, which the kernel wants zeroed and then fills.
             let (request, outcome) = unsafe {
                 let mut request: libc::seccomp_notif = std::mem::zeroed();

@@ -95,7 +95,7 @@ impl Page {
     pub fn write(&self, path: &Path) -> io::Result<String> {
         let is_page = path.extension().is_some_and(|extension| extension == "html" || extension == "htm");
         if !is_page && path.is_file() {
-            return Err(io::Error::other("it exists, and is no .html file; choose another name"));
+            return Err(io::Error::other("it exists, and is not an .html file; choose another name"));
         }
         nibiru_host::file::write_private(path, self.html.as_bytes())?;
         let secrets = match self.masked {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nibiru_code::Revision;
-use similar::{Algorithm, DiffOp, DiffTag};
+use nibiru_host::diff::{DiffOp, DiffTag, diff, group_diff_ops};
 
 const LEAST_CONTEXT: usize = 1;
 
@@ -20,7 +20,7 @@ pub fn describing(revisions: &[Revision], cwd: &Path) -> Option<String> {
 
 fn hunks(before: &str, after: &str) -> String {
     let [old, new] = [before, after].map(|text| text.lines().collect::<Vec<_>>());
-    let operations = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+    let operations = diff(&old, &new, None);
     let is_unique = |group: &Vec<DiffOp>| {
         let quoted: Vec<_> =
             group.iter().flat_map(|operation| &old[operation.old_range()]).copied().collect();
@@ -28,7 +28,7 @@ fn hunks(before: &str, after: &str) -> String {
     };
     let mut context = LEAST_CONTEXT;
     let groups = loop {
-        let groups = similar::group_diff_ops(operations.clone(), context);
+        let groups = group_diff_ops(operations.clone(), context);
         if context >= old.len() || groups.iter().all(is_unique) {
             break groups;
         }

@@ -160,7 +160,7 @@ impl Lines {
         }
         if !noise.trim_ascii().is_empty() {
             self.log.add(noise);
-            self.log.report_once("prints to stdout what is no message, which is ignored");
+            self.log.report_once("prints text to stdout that is not an MCP message; it is ignored");
         }
     }
 }

@@ -68,7 +68,7 @@ fn with_preview(ui: &mut Ui, board: &Board, job: &Job, then: impl FnOnce(&mut Ui
     let board = board.clone();
     ui.try_request(PreviewMerge { id: job.id.clone() }, move |ui, outcome| match outcome {
         Ok(preview) if preview.is_empty() => {
-            board.borrow_mut().message = "It has nothing that the checkout lacks.".into()
+            board.borrow_mut().message = "It has no changes to merge.".into()
         }
         Ok(preview) => then(ui, preview),
         Err(error) => board.borrow_mut().message = error.to_string(),

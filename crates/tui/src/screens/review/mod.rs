@@ -208,7 +208,7 @@ impl ReviewScreen {
                 actions::change(ui, board, scope.clone(), action);
                 String::new()
             }
-            None => "There is no hunk here. A capital letter takes the whole file.".into(),
+            None => "There is no hunk here. Press R to revert the whole file, or S to stage it.".into(),
         };
         match key {
             KeyCode::Char('r') => {

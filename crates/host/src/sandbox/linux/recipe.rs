@@ -1,28 +1,10 @@
-//! A sandbox that is made ready before its command is known, since making one takes longer than most commands.
-//!
-//! It has run nothing, and serves one command, so it is as strong as a new one. It is used only if a new one
-//! would be built the same way, on the same files.
+//! Tells whether a sandbox that was built earlier is the same as one that would be built now.
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use super::bwrap::Layers;
-use super::channel::Channel;
-use crate::lock;
 use crate::platform::{self, FileId};
-use crate::process::Child;
-
-/// It holds memory and the warm cache layers, so an idle session gives it up.
-const LIFETIME: Duration = Duration::from_secs(30);
-
-/// A sandbox whose helper waits for its command.
-pub(super) struct Waiting {
-    pub child: Child,
-    pub channel: Channel,
-    pub layers: Option<Layers>,
-}
 
 /// All that a sandbox is built from.
 #[derive(PartialEq)]
@@ -57,28 +39,5 @@ impl Recipe {
             files,
             mounts: std::fs::read("/proc/self/mountinfo").ok()?,
         })
-    }
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Spare(Arc<Mutex<Option<(Recipe, Waiting)>>>);
-
-impl Spare {
-    pub(super) fn take(&self) -> Option<(Recipe, Waiting)> {
-        lock(&self.0).take()
-    }
-
-    pub(super) fn is_there(&self) -> bool {
-        lock(&self.0).is_some()
-    }
-
-    pub(super) fn keep(&self, recipe: Recipe, waiting: Waiting) {
-        let (id, place) = (waiting.child.id(), Arc::downgrade(&self.0));
-        *lock(&self.0) = Some((recipe, waiting));
-        tokio::spawn(async move {
-            tokio::time::sleep(LIFETIME).await;
-            let place = place.upgrade()?;
-            lock(&place).take_if(|(_, waiting)| waiting.child.id() == id).map(drop)
-        });
     }
 }
