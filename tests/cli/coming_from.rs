@@ -6,11 +6,10 @@ use crate::support::{Scene, assert_has};
 
 const PAGE: &str = include_str!("../../docs/reference/from-claude-code.md");
 
-/// The names in the first cell of each row of a section that says "Refused".
+/// The names in a section's list of what is refused.
 fn refused_in(section: &str) -> Vec<&'static str> {
-    let rows = PAGE.split("\n## ").find(|part| part.starts_with(section)).unwrap().lines();
-    let cells = rows.filter_map(|row| Some(row.split_once(" | Refused")?.0));
-    cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect()
+    let mut lines = PAGE.split("\n## ").find(|part| part.starts_with(section)).unwrap().lines();
+    lines.find(|line| line.starts_with("These are refused")).unwrap().split('`').skip(1).step_by(2).collect()
 }
 
 #[test]
@@ -43,7 +42,7 @@ fn a_call_for_help_or_a_misplaced_command_reaches_no_model() {
     assert_has(&scene.run(&["help", "mcp"]).stdout, "Examples:\n  nibiru mcp add db");
     assert_has(&scene.run(&["mcp", "--help"]).stdout, "add-json");
     assert_has(&scene.run(&["--trust", "doctor"]).stderr, "put `doctor` first");
-    assert_has(&scene.run(&["sesions", "list"]).stderr, "`sesions` is no command");
+    assert_has(&scene.run(&["sesions", "list"]).stderr, "`sesions` is not a command");
     assert_has(&scene.run(&["fix", "it"]).stderr, "Put a prompt in quotes");
     assert_eq!(scene.server.count(), 0);
     assert_eq!(scene.run(&["-p", "doctor"]).stdout, "done\n");

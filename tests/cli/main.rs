@@ -21,6 +21,7 @@ mod inspect;
 mod instructions;
 mod integrations;
 mod login;
+mod manual;
 mod model_check;
 mod one_world;
 mod other_programs;

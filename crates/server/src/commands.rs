@@ -46,11 +46,11 @@ const TABLE: &[Entry] = &[
     entry(&["help"], "", "List keys and commands", Some(Screen::Help)),
     entry(&["clear", "new", "reset"], "", "Start a new conversation", Some(Screen::Clear)).or(AsPrompt::Clear),
     entry(&["compact"], "[focus]", "Summarise the conversation to free the window", None).or(AsPrompt::Run(BuiltIn::Compact)),
-    entry(&["resume", "continue"], "[id or title]", "Go on with an earlier session", Some(Screen::Resume)),
+    entry(&["resume", "continue"], "[id or title]", "Resume an earlier session", Some(Screen::Resume)),
     entry(&["rewind", "undo", "checkpoint"], "", "Take files or the conversation back to an earlier prompt", Some(Screen::Rewind)),
     entry(&["redo"], "", "Take back the last rewind of files", Some(Screen::Redo)),
     entry(&["branches"], "", "Return to a conversation that was rewound", Some(Screen::Branches)),
-    entry(&["branch", "fork"], "[title]", "Go on in a copy of this conversation", Some(Screen::Branch)),
+    entry(&["branch", "fork"], "[title]", "Continue in a copy of this conversation", Some(Screen::Branch)),
     entry(&["rename"], "[title]", "Give this session a title", Some(Screen::Rename)),
     entry(&["model"], "[name]", "Choose the model", Some(Screen::Model)).or(AsPrompt::Run(BuiltIn::Model)),
     entry(&["effort"], "[level]", "Choose how hard the model thinks", Some(Screen::Effort)),
@@ -60,7 +60,7 @@ const TABLE: &[Entry] = &[
     entry(&["diff"], "", "Review changes: comment, revert and stage", Some(Screen::Diff)),
     entry(&["review"], "[branch, commit, pull request or path]", "Have the model review a change", Some(Screen::Review)),
     entry(&["btw"], "<question>", "Ask a side question, which the conversation does not keep", Some(Screen::Btw)),
-    entry(&["cd"], "<path>", "Go on in another folder", Some(Screen::Cd)),
+    entry(&["cd"], "<path>", "Move this session to another folder", Some(Screen::Cd)),
     entry(&["tasks", "bashes"], "", "Watch, steer or stop background commands and subagents", Some(Screen::Tasks)),
     entry(&["context"], "", "Show what fills the model's window", Some(Screen::Context)).or(AsPrompt::Run(BuiltIn::Context)),
     entry(&["inspect"], "[diff N | request N | find TEXT | html]", "See what the model was sent, and why each call ran", Some(Screen::Inspect)),
@@ -72,22 +72,22 @@ const TABLE: &[Entry] = &[
     entry(&["export"], "[file]", "Save the conversation as Markdown", Some(Screen::Export)),
     entry(&["add-dir"], "<path>", "Let the agent work in another folder too", Some(Screen::AddDir)),
     entry(&["permissions", "allowed-tools"], "", "See, add, remove and try rules; see what was refused", Some(Screen::Permissions)),
-    entry(&["trust"], "", "Review what is held back of this folder's set-up", Some(Screen::Trust)),
+    entry(&["trust"], "", "Review this folder's set-up, and trust it", Some(Screen::Trust)),
     entry(&["config", "settings"], "[key=value]", "See and change settings", Some(Screen::Config)),
     entry(&["memory"], "", "See, edit or switch off instructions and notes", Some(Screen::Memory)),
     entry(&["skills"], "", "See, edit or switch off skills and commands", Some(Screen::Skills)),
     entry(&["agents"], "", "See, edit or make subagents", Some(Screen::Agents)),
     entry(&["mcp"], "[action server]", "See, reconnect, log in to or disable MCP servers", Some(Screen::Mcp)),
     entry(&["hooks"], "", "See the hooks and their last runs", Some(Screen::Hooks)),
-    entry(&["plugin", "plugins"], "[action name]", "Install, switch or remove plugins", Some(Screen::Plugin)),
-    entry(&["doctor"], "", "Show all that is loaded, and what is wrong with it", Some(Screen::Doctor)),
+    entry(&["plugin", "plugins"], "[action name]", "Install, enable or remove plugins", Some(Screen::Plugin)),
+    entry(&["doctor"], "", "Show what is loaded, and what is wrong with it", Some(Screen::Doctor)),
     entry(&["keybindings"], "", "List the actions that keys can be bound to", Some(Screen::Keybindings)),
     entry(&["login"], "", "Sign in, or add a provider's key", Some(Screen::Login)),
     entry(&["logout"], "", "Sign out, or forget a stored key", Some(Screen::Logout)),
-    entry(&["bg", "background"], "[prompt]", "Give the terminal back, and let the session go on", Some(Screen::Background)),
+    entry(&["bg", "background"], "[prompt]", "Send this session to the background", Some(Screen::Background)),
     entry(&["sessions", "dashboard"], "", "See, answer and merge all your sessions", Some(Screen::Dashboard)),
     entry(&["app"], "", "Open this session in the browser", Some(Screen::App)),
-    entry(&["stop"], "", "End this session, also if you have only attached to it", Some(Screen::Stop)),
+    entry(&["stop"], "", "End this session, even if you have only attached to it", Some(Screen::Stop)),
     entry(&["exit", "quit"], "", "Leave nibiru", Some(Screen::Exit)),
 ];
 
@@ -133,20 +133,20 @@ mod tests {
 
     const HEAD: &str = "# Slash commands
 
-This page is generated from the code. Your skills and the files in `.claude/commands/` add more, as do `/init`, `/security-review` and
-`/simplify`. [The terminal](terminal.md#commands) has the keys of each screen.
+This page is generated from the code. Your skills and commands add more, as do `/init`, `/security-review` and `/simplify`.
+Those marked † also work under `-p`.
 
-| Command | Other names | What it does | Under `-p` |
-|---|---|---|---|
+| Command | What it does |
+|---|---|
 ";
 
     #[test]
     fn the_manuals_list_is_current() {
         let row = |entry: &Entry| {
             let usage = format!("/{} {}", entry.names[0], entry.hint.replace('|', "\\|"));
-            let aliases: Vec<_> = entry.names[1..].iter().map(|alias| format!("`/{alias}`")).collect();
-            let as_prompt = if entry.as_prompt.is_some() { "yes" } else { "" };
-            format!("| `{}` | {} | {} | {as_prompt} |\n", usage.trim_end(), aliases.join(", "), entry.about)
+            let aliases: String = entry.names[1..].iter().map(|alias| format!(", `/{alias}`")).collect();
+            let mark = if entry.as_prompt.is_some() { "†" } else { "" };
+            format!("| `{}`{aliases}{mark} | {} |\n", usage.trim_end(), entry.about)
         };
         let rows: String = TABLE.iter().map(row).collect();
         nibiru_testkit::assert_is_current("docs/reference/slash-commands.md", &format!("{HEAD}{rows}"));

@@ -43,13 +43,13 @@ section! {
 
         /// An alias, an id or `provider/id`.
         pub model: Option<String>,
-        /// A name, to a model provider of your own or to changes in a built-in one. Use it as `NAME/ID`.
+        /// Your own model providers, and changes to built-in ones, by name.
         pub providers: BTreeMap<String, Definition>,
         /// Models to try, in order, when the main one is overloaded.
         pub fallback_model: Vec<String>,
         /// The only models that may be chosen.
         pub available_models: Option<Vec<String>>,
-        /// A model's id, to the id that is sent in its place.
+        /// Maps a model's id to the id that is sent in its place.
         pub model_overrides: BTreeMap<String, String>,
         /// How hard the model thinks.
         #[serde(deserialize_with = "effort")]
@@ -76,7 +76,7 @@ section! {
         pub claude_md_excludes: Vec<String>,
         /// Commands that must pass before a turn that changed files ends.
         pub checks: Vec<Check>,
-        /// A name, to a language server that reports type errors after edits and serves the LSP tool.
+        /// Language servers, by name.
         pub lsp_servers: BTreeMap<String, crate::LspServer>,
         /// Uses a well-known language server that is installed, for files that no setting or plugin has one for.
         pub detect_lsp_servers: bool = true,
@@ -122,13 +122,13 @@ section! {
         /// MCP servers that never start.
         pub denied_mcp_servers: Vec<ServerPattern>,
 
-        /// `plugin@marketplace`, to whether it loads.
+        /// Maps `plugin@marketplace` to whether it loads.
         pub enabled_plugins: BTreeMap<String, bool>,
-        /// A marketplace's name, to an object with its `source`.
+        /// More marketplaces, by name, each with its `source`.
         pub extra_known_marketplaces: BTreeMap<String, Value>,
-        /// `plugin@marketplace`, to its options.
+        /// Maps `plugin@marketplace` to its options.
         pub plugin_configs: BTreeMap<String, PluginConfig>,
-        /// A skill's name, to who sees it.
+        /// Maps a skill's name to who sees it.
         pub skill_overrides: BTreeMap<String, SkillOverride>,
         /// Skills and commands do not run their inline commands.
         pub disable_skill_shell_execution: bool,
@@ -141,6 +141,7 @@ section! {
         pub respect_gitignore: bool = true,
         /// `auto`, or a name that starts with `dark` or `light`.
         pub theme: Option<String>,
+        /// The prompt editor's keys: `normal` or `vim`.
         pub editor_mode: EditorMode,
         /// Shows tool output in full.
         pub verbose: bool,
@@ -187,13 +188,13 @@ section! {
         pub default_mode: Option<Mode>,
         /// More working directories.
         pub additional_directories: Vec<PathBuf>,
-        /// Takes bypassPermissions away.
+        /// Forbids bypassPermissions mode.
         pub disable_bypass_permissions_mode: Option<Disable>,
-        /// Takes auto mode away.
+        /// Forbids auto mode.
         pub disable_auto_mode: Option<Disable>,
-        /// Refuses such reads instead of asking.
+        /// Refuses reads outside the working directories instead of asking.
         pub block_reads_outside_working_directories: bool,
-        /// Refuses such writes instead of asking.
+        /// Refuses writes outside the working directories instead of asking.
         pub block_writes_outside_working_directories: bool,
         /// Refuses whatever would ask.
         pub deny_instead_of_prompting: bool,
@@ -213,7 +214,7 @@ section! {
         pub allow_unsandboxed_commands: bool = true,
         /// Programs that are never confined.
         pub excluded_commands: Vec<String>,
-        /// On macOS, confined commands may use the system's certificate service, as Go programs need to.
+        /// On macOS, confined commands may use the system's certificate service, as Go programs need to. That service can bypass the proxy.
         pub enable_weaker_network_isolation: bool,
         pub filesystem: SandboxFilesystem,
         pub network: SandboxNetwork,
@@ -224,8 +225,11 @@ section! {
 section! {
     /// Paths for confined commands. Here `/x` is absolute.
     SandboxFilesystem {
+        /// More paths that confined commands may write to. In these lists, `/x` is absolute.
         pub allow_write: Vec<PathBuf>,
+        /// Paths that they may not write to.
         pub deny_write: Vec<PathBuf>,
+        /// Paths that they may not read.
         pub deny_read: Vec<PathBuf>,
         /// Exceptions to `denyRead`.
         pub allow_read: Vec<PathBuf>,
@@ -239,9 +243,11 @@ section! {
     SandboxNetwork {
         /// Hosts that need no approval, such as `*.example.com`.
         pub allowed_domains: Vec<String>,
+        /// Hosts that are always refused.
         pub denied_domains: Vec<String>,
+        /// Sockets outside the sandbox that commands may connect to.
         pub allow_unix_sockets: Vec<PathBuf>,
-        /// Commands may listen on loopback ports.
+        /// A confined server is reachable from this machine without a question.
         pub allow_local_binding: bool,
         /// Refuses other hosts instead of asking.
         pub strict_allowlist: bool,
@@ -253,7 +259,9 @@ section! {
 section! {
     /// Secrets to keep from confined commands, besides the well-known ones.
     SandboxCredentials {
+        /// More files to hide from confined commands, each as `{"path": …}`.
         pub files: Vec<CredentialFile>,
+        /// More variables to hide from them, each as `{"name": …}`.
         pub env_vars: Vec<CredentialVariable>,
     }
 }
@@ -261,12 +269,14 @@ section! {
 section! {
     /// Sentences for auto mode's safety model.
     AutoMode {
-        /// What is yours: repositories, hosts, buckets.
+        /// Sentences that tell the safety model which repositories, hosts and buckets are yours.
         pub environment: Vec<String>,
+        /// Sentences that tell the safety model what to allow.
         pub allow: Vec<String>,
-        /// Refused unless the user asked for it.
+        /// What it must refuse unless you asked for it.
         #[serde(rename = "soft_deny")]
         pub soft_deny: Vec<String>,
+        /// What it must always refuse.
         #[serde(rename = "hard_deny")]
         pub hard_deny: Vec<String>,
     }
@@ -275,6 +285,7 @@ section! {
 section! {
     /// How worktrees are made.
     Worktree {
+        /// Where a new worktree starts: `fresh` for `origin/HEAD`, or `head`.
         pub base_ref: BaseRef,
         /// Folders that are linked from the main checkout, such as `node_modules`.
         pub symlink_directories: Vec<String>,
@@ -282,7 +293,7 @@ section! {
         pub sparse_paths: Vec<String>,
         /// A shell command that runs in each new worktree, such as `npm ci`.
         pub setup_command: Option<String>,
-        /// Whether a background session gets a worktree of its own.
+        /// With `none`, background sessions work in the checkout itself.
         pub bg_isolation: Isolation,
     }
 }
@@ -290,9 +301,9 @@ section! {
 section! {
     /// Sessions that run without a terminal.
     Background {
-        /// How many work at once. The rest wait their turn.
+        /// How many background sessions work at once. The rest wait in order.
         pub max_working: u32 = 12,
-        /// After this many seconds with nothing to do and nobody attached, a session leaves memory.
+        /// After this many seconds with nothing to do and nobody attached, a session's process exits until it is needed.
         pub idle_seconds: u64 = 60,
     }
 }
@@ -453,7 +464,7 @@ impl TryFrom<String> for VariableName {
         if is_variable_name(&name) {
             Ok(Self(name))
         } else {
-            Err("a variable's name holds no `=` and no space")
+            Err("a variable's name cannot contain `=` or a space")
         }
     }
 }

@@ -262,6 +262,35 @@ fn the_published_schema_is_current() {
     );
 }
 
+/// One row for each key under `object`. The parts of a group, such as `sandbox`, each get their own.
+fn rows_of(object: &Value, prefix: &str, definitions: &Value) -> String {
+    let row = |(name, key): (&String, &Value)| {
+        let kind =
+            key["allOf"][0]["$ref"].as_str().and_then(|path| definitions.get(path.rsplit('/').next()?));
+        if let Some(group) = kind.filter(|kind| kind["properties"].is_object()) {
+            return rows_of(group, &format!("{prefix}{name}."), definitions);
+        }
+        let about = key["description"].as_str().unwrap_or_else(|| panic!("{name} has no description"));
+        let default = match &key["default"] {
+            value @ (Value::Bool(true) | Value::Number(_) | Value::String(_)) => {
+                format!(" Default: `{value}`.")
+            }
+            _ => String::new(),
+        };
+        format!("- `{prefix}{name}`: {about}{default}\n")
+    };
+    object["properties"].as_object().unwrap().iter().map(row).collect()
+}
+
+#[test]
+fn the_manuals_list_of_keys_is_current() {
+    let schema = nibiru_config::schema();
+    let head = "# Every setting\n\nThis page is generated from the code. A key with no default is off or empty. \
+        [Settings](settings.md) says where to put them.\n\n";
+    let rows = rows_of(&schema, "", &schema["definitions"]);
+    nibiru_testkit::assert_is_current("docs/reference/setting-keys.md", &format!("{head}{rows}"));
+}
+
 fn any_json() -> impl Strategy<Value = Value> {
     let keys = "hooks|Stop|matcher|type|command|env|sandbox|network|filesystem|denyRead|checks|statusLine|attribution|model|x";
     let leaf = prop_oneof![
