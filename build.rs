@@ -4,12 +4,37 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+/// `benches/hot_code.py` writes it. The published crate leaves it out, as its dependencies get other names.
+const HOT_CODE: &str = "hot-code.txt";
+
 fn main() -> io::Result<()> {
     // Unpacked, the list of relocations is over 2 MB, and each start reads all of it.
     if loader_takes_packed_relocations() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    // A session runs a tenth of the code. In one place, that takes half the memory and fewer page faults.
+
+    if let Some(list) = hot_code() {
+        println!("cargo::rustc-link-arg-bins=-Wl,--symbol-ordering-file={list},--no-warn-symbol-ordering");
+    }
     embed_tasks()
+}
+
+/// The list's path, if this build has the compiler that it was made with, and so its names and its linker.
+fn hot_code() -> Option<String> {
+    let has = |name, value: &str| env::var(name).is_ok_and(|it| it == value);
+    let is_usual = has("PROFILE", "release")
+        && has("TARGET", "x86_64-unknown-linux-gnu")
+        && has("HOST", "x86_64-unknown-linux-gnu")
+        && has("CARGO_ENCODED_RUSTFLAGS", "")
+        && env::var_os("RUSTC_LINKER").is_none();
+    let path = is_usual
+        .then(|| format!("{}/{HOT_CODE}", env!("CARGO_MANIFEST_DIR")))
+        .filter(|it| !it.contains(','))?;
+    let list = fs::read(&path).ok()?;
+    println!("cargo::rerun-if-changed={HOT_CODE}");
+    let compiler = Command::new(env::var_os("RUSTC")?).arg("--version").output().ok()?.stdout;
+    list.strip_prefix(b"# ")?.starts_with(&compiler).then_some(path)
 }
 
 /// glibc does from 2.36 on. That can only be asked when the binary is for this machine.

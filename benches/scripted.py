@@ -18,12 +18,12 @@ def bash(command: str) -> Call:
 class Model(http.server.ThreadingHTTPServer):
     """Speaks the Messages wire. A request without tools is a side call, such as a summary or a review."""
 
-    def __init__(self, calls: Iterable[Call] = (), tls: ssl.SSLContext | None = None) -> None:
+    def __init__(self, calls: Iterable[Call] = (), tls: ssl.SSLContext | None = None, answer: str = "Done.") -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
-        self.calls, self.side_calls, self.last_body = iter(calls), 0, b"{}"
+        self.calls, self.answer, self.side_calls, self.last_body = iter(calls), answer, 0, b"{}"
         self.arrivals: list[float] = []
         self.answers: list[float] = []
 
@@ -62,7 +62,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             model.arrivals.append(arrived)
             model.last_body, call = body, next(model.calls, None)
         # A true count of tokens makes a long session mask and compact, as a real one does.
-        stream = reply(call, f"call{time.time_ns()}", len(body) // 4)
+        stream = reply(call, model.answer, f"call{time.time_ns()}", len(body) // 4)
         head = f"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: {len(stream)}\r\n\r\n"
         if not is_side_call:
             model.answers.append(time.perf_counter())
@@ -72,12 +72,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
-def reply(call: Call | None, call_id: str, input_tokens: int) -> bytes:
+def reply(call: Call | None, answer: str, call_id: str, input_tokens: int) -> bytes:
     if call:
         block = {"type": "tool_use", "id": call_id, "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}
     usage = {"input_tokens": input_tokens, "output_tokens": 1}
     events: dict[str, dict[str, Any]] = {
         "message_start": {"message": {"id": f"msg_{call_id}", "role": "assistant", "content": [], "usage": usage}},

@@ -216,18 +216,24 @@ def search(place: Place) -> Rows:
         yield f"{name}, in {FILES:,} files", f"{ms(ours)}, ripgrep {ms(theirs)}: {median(ours) / median(theirs):.2f} times"
 
 
+def certificate(place: Place) -> ssl.SSLContext:
+    """For the model's server. nibiru trusts it in this place."""
+    key, signed = place.home / "key.pem", place.home / "certificate.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=model"
+    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    place.time("openssl", *request.split(), *extensions.split(), "-keyout", key, "-out", signed)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(signed, key)
+    place.env["NODE_EXTRA_CA_CERTS"] = str(signed)
+    return tls
+
+
 def heavy_start(place: Place) -> Rows:
     for n in range(200):
         front = f"---\nname: skill-{n}\ndescription: Use it for the task that has the number {n}\n---\n"
         write(place.home / f".claude/skills/skill-{n}/SKILL.md", front + "One line of advice.\n" * 400)
     servers = {f"server{n}": {"command": str(place.binary), "args": ["mcp", "serve"]} for n in range(5)}
-    key, certificate = place.home / "key.pem", place.home / "certificate.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=model"
-    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-    place.time("openssl", *request.split(), *extensions.split(), "-keyout", key, "-out", certificate)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    place.env["NODE_EXTRA_CA_CERTS"] = str(certificate)
+    tls = certificate(place)
     name = f"Start over HTTPS, {FILES:,} files, 200 skills, 5 MCP servers"
     yield name, starts(place, "--mcp-config", json.dumps({"mcpServers": servers}), tls=tls)
 

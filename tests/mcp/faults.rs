@@ -53,7 +53,7 @@ fn noise_on_stdout_is_reported_once_and_skipped() {
         .does("tools_call", "printf working...");
     let run = scene.ask("go", &[BYPASS]);
     assert_eq!(scene.last().last_result(), "sleet");
-    assert_eq!(run.stderr.matches("prints to stdout").count(), 1);
+    assert_eq!(run.stderr.matches("not an MCP message").count(), 1);
     assert_has(&run.stderr, "Listening!");
 }
 

@@ -44,6 +44,7 @@ mod mcp;
 mod models;
 mod network;
 mod no_model;
+mod open_log;
 mod own_command;
 mod owner;
 mod pace;

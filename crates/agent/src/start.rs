@@ -4,25 +4,26 @@ use std::sync::Arc;
 
 use nibiru_config::AgentDefinition;
 use nibiru_host::file::located;
-use nibiru_host::process::Repository;
 use nibiru_host::worktree::Worktree;
 use nibiru_model::Provider;
 use nibiru_policy::{Behavior, Mode, Permission, SandboxSupport};
+use nibiru_protocol::Command;
 use nibiru_protocol::words::counted;
-use nibiru_protocol::{Command, EntryId};
-use nibiru_session::{Log, Reader, Record, SessionPaths, Source, Store, Transcripts};
+use nibiru_session::{Record, SessionPaths, Source};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::agent::Agent;
 use crate::api::{Event, SessionChoice, Setup};
 use crate::base::Base;
 use crate::choice::{ModelChoice, plans_apart};
+use crate::context::GitStatus;
 use crate::driver::Driver;
 use crate::events::{Events, Overview};
 use crate::guards::guards_in_worktree;
 use crate::inbox::Incoming;
 use crate::journal::Journal;
 use crate::loaded::Loaded;
+use crate::open_log::{OpenLog, earlier_session, open_log};
 use crate::permissions::{Permissions, starting_mode};
 use crate::role::Role;
 use crate::session_config::SessionConfig;
@@ -119,6 +120,7 @@ async fn open(
         loaded.prompts.profile(name).map_err(StartError::Other)?;
     }
     let interrupted = crate::finish_interrupted_rewind(&setup.places);
+    let git_status = early_git_status(&setup, &loaded, earlier.is_none() && definition.is_none()).await;
     // Nothing is created until it is known that the session can run.
     starting_mode(&setup, &loaded.config, None).map_err(StartError::Other)?;
     let model = loaded.first_model(setup.model.as_deref()).await;
@@ -177,6 +179,7 @@ async fn open(
     let base =
         Base::main(session_config.clone(), events, journal, permissions, Role::main(definition), model);
     let agent = Agent::new(base, None);
+    agent.context.expect_git_status(git_status);
     let described = Arc::downgrade(&agent);
     agent.base.events.describe_with(move |overview| {
         described.upgrade().map(|agent| match overview {
@@ -237,6 +240,20 @@ async fn open(
     Ok((Session { commands, events: event_receiver }, agent))
 }
 
+/// git is the slowest part of a start, so it runs beside the rest, unless a person or a hook comes before the first request.
+async fn early_git_status(setup: &Setup, loaded: &Loaded, is_plain_start: bool) -> Option<GitStatus> {
+    let config = &loaded.config;
+    let has_hooks = config.hooks.iter().next().is_some() || !setup.callback_hooks.is_empty();
+    if !is_plain_start
+        || has_hooks
+        || setup.options.prompts_are_typed
+        || !config.settings.include_git_instructions
+    {
+        return None;
+    }
+    GitStatus::start(&setup.places.start, &config.env).await
+}
+
 /// A new log, which is removed if its session fails to start.
 struct Unstarted(Option<SessionPaths>);
 
@@ -273,45 +290,6 @@ async fn require_sandbox(agent: &Agent) -> Result<(), StartError> {
         ));
     }
     Ok(())
-}
-
-fn earlier_session(setup: &Setup) -> Result<Option<SessionPaths>, StartError> {
-    let store = Store::new(&setup.places.nibiru_home, &setup.places.start);
-    Ok(match &setup.session {
-        SessionChoice::New => None,
-        SessionChoice::Latest => store.list().next().map(|summary| summary.paths),
-        SessionChoice::Named(name) => Some(
-            Transcripts::new(&setup.places.claude_dir, &setup.places.start, &store).find_or_import(name)?,
-        ),
-    })
-}
-
-struct OpenLog {
-    log: Log,
-    /// What a resumed session holds, and the entry to go on from if that is not its last.
-    earlier: Option<(Reader, Option<EntryId>)>,
-}
-
-fn open_log(setup: &Setup, earlier: Option<SessionPaths>) -> Result<OpenLog, StartError> {
-    let (store, start) = (Store::new(&setup.places.nibiru_home, &setup.places.start), &setup.places.start);
-    let fresh = store.paths(&setup.session_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()));
-    let Some(paths) = earlier else {
-        let branch = Repository::around(start).and_then(|repository| repository.branch());
-        return Ok(OpenLog { log: Log::create(fresh, start, branch)?, earlier: None });
-    };
-    // A run that keeps nothing must not add to the stored session either.
-    let (held, reader) = if setup.fork || !setup.keep_session {
-        (None, Reader::open(&paths)?)
-    } else {
-        Log::resume(paths).map(|(log, reader)| (Some(log), reader))?
-    };
-    let place = history::place_to_resume(&reader, setup).map_err(StartError::Other)?;
-    let log = match held {
-        Some(log) => log,
-        None if setup.has_moved => Log::fork_into(&reader, fresh, start)?,
-        None => Log::fork(&reader, fresh)?,
-    };
-    Ok(OpenLog { log, earlier: Some((reader, place)) })
 }
 
 fn greet(agent: &Agent, source: &str, damaged: &[usize]) -> Result<(), StartError> {

@@ -28,7 +28,7 @@ pub async fn check_commit(setup: &Setup, commit: &str, changed: &[PathBuf]) -> R
         .repo_root
         .as_deref()
         .zip(places.main_checkout.as_deref())
-        .ok_or("this is no git repository")?;
+        .ok_or("this is not a git repository")?;
     let applies = |check: &&Check| {
         let globs = Globs::new(check.paths.clone());
         check.paths.is_empty() || changed.iter().any(|path| globs.matches(&places.start, &top.join(path)))

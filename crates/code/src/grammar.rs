@@ -30,10 +30,6 @@ pub(crate) enum Grammar {
     Yaml,
 }
 
-pub fn has_grammar(path: &Path) -> bool {
-    Grammar::of(path).is_some()
-}
-
 impl Grammar {
     pub(crate) fn of(path: &Path) -> Option<Self> {
         Some(match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {

@@ -9,7 +9,6 @@ mod syntax;
 use std::fmt;
 use std::path::PathBuf;
 
-pub use grammar::has_grammar;
 pub use mentions::files_mentioning;
 pub use outline::{Heading, changed_names, outline};
 pub use syntax::new_syntax_errors;

@@ -20,11 +20,7 @@ impl<Q, A> Asking<Q, A> {
         let _ = self.answer.send(answer);
     }
 
-    /// Whether nobody waits for the answer any more.
-    pub fn is_withdrawn(&self) -> bool {
-        self.answer.is_closed()
-    }
-
+    /// Returns when nobody waits for the answer any more.
     pub async fn withdrawn(&mut self) {
         self.answer.closed().await;
     }

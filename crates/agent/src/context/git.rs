@@ -1,7 +1,7 @@
 //! The branch, the recent commits and the uncommitted files. Where git is slow, the model hears of those a step later.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use nibiru_host::process::Repository;
@@ -16,33 +16,48 @@ use crate::pace::HEAD_START;
 const MAX_LINES: usize = 20;
 const RECENT_COMMITS: &str = "--max-count=4";
 const PATIENCE: Duration = Duration::from_millis(250);
+/// A status that was started with the session is used only by a request that follows at once.
+const FRESH_FOR: Duration = Duration::from_millis(50);
 /// An index of this size lists some 5,000 files, and git needs tens of milliseconds to look at them.
 const LARGE_INDEX_BYTES: u64 = 500_000;
 
 /// A `git status` that is under way.
-pub(super) struct GitStatus {
+pub(crate) struct GitStatus {
+    started: Instant,
     branch: String,
     /// It is not worth waiting for.
     is_large: bool,
     details: AbortOnDropHandle<Option<String>>,
 }
 
-impl Context {
-    /// `None` outside a repository, and where the model is told nothing of git.
-    pub(super) async fn start_git_status(&self) -> Option<GitStatus> {
-        let (root, loaded) = (self.shell.root(), self.config.loaded());
-        let repository = Repository::around(&root).filter(|_| self.tells_of_git())?;
+impl GitStatus {
+    /// `None` outside a repository.
+    pub(crate) async fn start(root: &Path, env: &Env) -> Option<Self> {
+        let repository = Repository::around(root)?;
         let is_large =
             repository.git_dir.join("index").metadata().is_ok_and(|index| index.len() > LARGE_INDEX_BYTES);
-        let task = tokio::spawn(details(root, loaded.config.env.clone(), is_large));
+        let details = AbortOnDropHandle::new(tokio::spawn(details(root.to_owned(), env.clone(), is_large)));
         tokio::task::yield_now().await;
-        Some(GitStatus {
-            branch: repository
-                .branch()
-                .map_or("Git: detached head".into(), |branch| format!("Git branch: {branch}")),
-            is_large,
-            details: AbortOnDropHandle::new(task),
-        })
+        let branch =
+            repository.branch().map_or("Git: detached head".into(), |name| format!("Git branch: {name}"));
+        Some(Self { started: Instant::now(), branch, is_large, details })
+    }
+}
+
+impl Context {
+    /// Takes a status that was started with the session, for its first request.
+    pub(crate) fn expect_git_status(&self, status: Option<GitStatus>) {
+        *lock(&self.early_git_status) = status;
+    }
+
+    /// `None` outside a repository, and where the model is told nothing of git.
+    pub(super) async fn start_git_status(&self) -> Option<GitStatus> {
+        let early = lock(&self.early_git_status).take().filter(|status| status.started.elapsed() < FRESH_FOR);
+        match early {
+            _ if !self.tells_of_git() => None,
+            Some(status) => Some(status),
+            None => GitStatus::start(&self.shell.root(), &self.config.loaded().config.env).await,
+        }
     }
 
     pub(super) async fn describe_repository(&self, status: Option<GitStatus>) -> String {

@@ -31,6 +31,7 @@ use crate::session_config::SessionConfig;
 use crate::side::SideRequests;
 use crate::toolbox::Toolbox;
 
+pub(crate) use git::GitStatus;
 pub(crate) use images::Removal;
 pub(crate) use listings::purpose;
 
@@ -55,8 +56,9 @@ pub(crate) struct Context {
     wanted_system: Mutex<Option<String>>,
     time_zone: OnceLock<TimeZone>,
     sources: Mutex<Option<instructions::Sources>>,
+    early_git_status: Mutex<Option<GitStatus>>,
     /// A `git status` that the model has not been told yet.
-    late_git_status: Mutex<Option<git::GitStatus>>,
+    late_git_status: Mutex<Option<GitStatus>>,
 }
 
 impl Context {
@@ -85,6 +87,7 @@ impl Context {
             wanted_system: Mutex::default(),
             time_zone: OnceLock::new(),
             sources: Mutex::default(),
+            early_git_status: Mutex::default(),
             late_git_status: Mutex::default(),
         }
     }

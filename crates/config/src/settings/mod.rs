@@ -8,6 +8,7 @@ pub(crate) mod managed;
 pub(crate) mod meant;
 pub(crate) mod merge;
 pub(crate) mod types;
+mod values;
 pub(crate) mod view;
 
 use serde_json::Value;

@@ -145,7 +145,7 @@ impl Fleet {
             .places
             .repo_root
             .as_deref()
-            .with_context(|| format!("{} is in no git repository", record.job.cwd.display()))?;
+            .with_context(|| format!("{} is not in a git repository", record.job.cwd.display()))?;
         let worktree = record.job.worktree.as_ref().filter(|worktree| worktree.path != top);
         let worktree = worktree.with_context(|| {
             format!("{id} has no worktree of its own, so its changes are in place already")

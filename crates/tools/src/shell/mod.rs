@@ -7,6 +7,7 @@ mod capture;
 mod dialect;
 mod line;
 mod monitor;
+mod process;
 mod running;
 mod screen;
 mod setup;

@@ -1,17 +1,17 @@
 //! A command while it runs, in the foreground or the background.
 
-use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use nibiru_host::process::{Child, Handle, Pipe, Program};
-use nibiru_host::sandbox::{self, Confinement};
-use nibiru_host::{Env, platform, process};
+use nibiru_host::process::{Child, Pipe};
+use nibiru_host::sandbox::Confinement;
+use nibiru_host::{platform, process};
 use tokio::time::{Instant, sleep_until};
 
 use super::capture::Capture;
 use super::dialect::{Dialect, REPORT_FILE};
+use super::process::Process;
 use super::standby::Start;
 use super::state::Launch;
 use super::tasks::{Readers, fresh_id};
@@ -22,30 +22,6 @@ use crate::Context;
 const UPDATE_EVERY: Duration = Duration::from_millis(100);
 /// The side channel holds a path, or the reason why the shell did not start.
 const REPORT_LIMIT: usize = 16 * 1024;
-
-/// A shell that runs the wrapper.
-pub(super) struct Process {
-    pub(super) child: Child,
-    output: Pipe,
-    report: Pipe,
-}
-
-impl Process {
-    /// With `joins_streams`, stderr is part of the output, and there is no report on it.
-    pub(super) fn spawn(
-        argv: &[OsString],
-        cwd: &Path,
-        env: &Env,
-        stdin: Handle,
-        confinement: Option<&Confinement>,
-        joins_streams: bool,
-    ) -> io::Result<Self> {
-        let ((output, output_end), (report, report_end)) = (Pipe::open()?, Pipe::open()?);
-        let stderr = if joins_streams { output_end.try_clone()? } else { report_end };
-        let program = Program { argv, cwd, env, stdio: [stdin, output_end.into(), stderr.into()] };
-        Ok(Self { child: sandbox::spawn(confinement, program)?, output, report })
-    }
-}
 
 pub(super) struct Running {
     child: Child,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use nibiru_host::platform::{self, FileId};
 use nibiru_host::{Env, Expiring};
 
-use super::running::Process;
+use super::process::Process;
 
 const LIFETIME: Duration = Duration::from_secs(30);
 /// A shell reads a pipe byte by byte, so a longer input is faster from a file. This much also fits any pipe.
