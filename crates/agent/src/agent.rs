@@ -111,8 +111,9 @@ impl Agent {
         self.base.role.is_main() && self.base.config.setup.json_schema.is_some()
     }
 
-    /// Once the first request is on its way, prepares what the first call would otherwise wait for.
+    /// Once a request is on its way, prepares what the next call would otherwise wait for.
     pub(crate) fn warm_up(self: &Arc<Self>) {
+        self.base.shell.stand_by();
         let agent = self.clone();
         let prepare = async move {
             tokio::time::sleep(HEAD_START).await;

@@ -50,17 +50,14 @@ impl Running {
         let (input, confinement) =
             (format!("{}\0{}\0", launch.script, launch.command), context.confinement.as_ref());
         let standby = launch.standby.as_ref().filter(|_| confinement.is_none());
-        let standby = standby.and_then(|standby| Some((standby, Start::of(argv, cwd.clone(), &env)?)));
-        let Process { child, output, report } =
-            match standby.as_ref().and_then(|(it, start)| it.engage(start, &input)) {
-                Some(process) => process,
-                None => {
-                    let stdin = process::input_file(input.as_bytes())?.into();
-                    Process::spawn(argv, cwd, &env, stdin, confinement, report_file.is_some())?
-                }
-            };
-        // Without it, the next command starts a shell of its own.
-        let _ = standby.map(|(standby, start)| standby.prepare(start));
+        let start = || Start { argv: argv.clone(), cwd: cwd.clone(), env: env.clone() };
+        let Process { child, output, report } = match standby.and_then(|it| it.engage(start(), &input)) {
+            Some(process) => process,
+            None => {
+                let stdin = process::input_file(input.as_bytes())?.into();
+                Process::spawn(argv, cwd, &env, stdin, confinement, report_file.is_some())?
+            }
+        };
         let capture = Capture::new(context.output_dir.join(format!("{}.txt", fresh_id('b'))));
         Ok(Self {
             child,

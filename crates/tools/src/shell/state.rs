@@ -160,6 +160,11 @@ impl Shell {
         self.setup().await.problem.clone()
     }
 
+    /// After an unconfined command, starts a shell for the next one. Call it as a request goes out.
+    pub fn stand_by(&self) {
+        self.standby.prepare();
+    }
+
     /// What the user's start-up files export, once they have been read.
     pub fn exported_variables(&self) -> Env {
         self.setup.get().map(|setup| setup.variables.clone()).unwrap_or_default()
