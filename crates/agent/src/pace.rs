@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::{pending, poll};
 
-/// About one frame of the terminal, so nobody sees the difference.
-const BATCH: Duration = Duration::from_millis(30);
+/// Text that comes twenty times a second still flows, and waking up is most of what streaming costs.
+const BATCH: Duration = Duration::from_millis(50);
 /// After a shorter wait there is a backlog, and after a longer one a pause would gather nothing.
 const TRICKLE: Range<Duration> = Duration::from_millis(1)..BATCH;
 /// The time after a pause in which its backlog is worked off, however busy the thread is.
