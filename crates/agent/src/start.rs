@@ -251,7 +251,7 @@ async fn early_git_status(setup: &Setup, loaded: &Loaded, is_plain_start: bool) 
     {
         return None;
     }
-    GitStatus::start(&setup.places.start, &config.env).await
+    GitStatus::start_early(&setup.places.start, &config.env).await
 }
 
 /// A new log, which is removed if its session fails to start.

@@ -31,8 +31,13 @@ pub(crate) struct GitStatus {
 }
 
 impl GitStatus {
+    /// `None` in a large repository too, where git would take the cores from the rest of the start.
+    pub(crate) async fn start_early(root: &Path, env: &Env) -> Option<Self> {
+        Self::start(root, env).await.filter(|status| !status.is_large)
+    }
+
     /// `None` outside a repository.
-    pub(crate) async fn start(root: &Path, env: &Env) -> Option<Self> {
+    async fn start(root: &Path, env: &Env) -> Option<Self> {
         let repository = Repository::around(root)?;
         let is_large =
             repository.git_dir.join("index").metadata().is_ok_and(|index| index.len() > LARGE_INDEX_BYTES);
