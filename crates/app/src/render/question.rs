@@ -46,7 +46,7 @@ pub(crate) fn question(job: &str, question: &Question, folders: &Folders) -> Mar
             @if !question.menu.is_empty() {
                 details.options id={(key) "-options"} {
                     summary { "Add a note" @if question.menu.iter().any(|(pick, _)| *pick == Pick::Always) { ", or change the rule" } }
-                    label { "Add a note. If you deny, it tells the model what to do instead" textarea name="note" id={(key) "-note"} rows="2" {} }
+                    label { "Note. If you deny, it tells the model what to do instead" textarea name="note" id={(key) "-note"} rows="2" {} }
                     @if let Some(rules) = suggestions.filter(|rules| !rules.is_empty()) {
                         label { "Rule to always allow" input name="rules" id={(key) "-rules"} value=(rules); }
                         label { "It holds" select name="destination" id={(key) "-where"} {
